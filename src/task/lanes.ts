@@ -1,0 +1,153 @@
+import type { Task } from './task';
+
+/** Under `queue`, further slots are skipped once this many wait. */
+export const MAX_QUEUED = 1000;
+
+export interface LaneRun {
+  readonly task: Task;
+  /** From `laneOf`. Undefined for a run that may overlap any other. */
+  readonly lane: string | undefined;
+  /** When its slot was due. Undefined for triggers, retries and the like, which wait where a slot is skipped. */
+  readonly slotDueAt: number | undefined;
+}
+
+export interface LaneActions<Run> {
+  now(): number;
+  /** `queued`: the run has waited for its turn by rule, so being late is no misfire. Must not call back at once. */
+  start(run: Run, queued: boolean): void;
+  /** The run will not start, and has left its lane. */
+  refuse(run: Run, status: 'skipped' | 'cancelled', reason: string): void;
+  /** Abort a started run. It keeps its lane until `leave`. */
+  abort(run: Run, reason: string): void;
+  /** Whether this worker may start runs in the lane. Call `advance` when that turns true. */
+  hasGate(lane: string): boolean;
+}
+
+interface Lane<Run> {
+  current: Run | undefined;
+  since: number;
+  /** Oldest first. */
+  waiting: Set<Run>;
+}
+
+export const REPLACED = 'replaced by a later run, as the overlap policy is replace';
+const STILL_GOING = 'an earlier run was still going, and the overlap policy is skip';
+
+/** Runs that must not overlap share a lane. */
+export function laneOf(task: Task, shard: number): string | undefined {
+  return task.overlap === 'allow' ? undefined : laneName(task.taskId, shard);
+}
+
+export function laneName(taskId: string, shard: number): string {
+  return `${shard}:${taskId}`;
+}
+
+/**
+ * Decides when one worker's due runs start: the overlap policies, then the worker's concurrency.
+ * A run enters when it is due, and leaves when its handler has settled or it is withdrawn.
+ * One that has its lane's turn but waits for capacity counts as going, so that slots do not pile up behind it.
+ */
+export class Lanes<Run extends LaneRun> {
+  private readonly lanes = new Map<string, Lane<Run>>();
+  private readonly started = new Set<Run>();
+  private readonly overCapacity = new Set<Run>();
+
+  constructor(
+    private readonly concurrency: number,
+    private readonly actions: LaneActions<Run>,
+  ) {}
+
+  enter(run: Run): void {
+    if (run.lane === undefined) return this.admit(run, false);
+    const lane = this.lane(run.lane);
+    if (!lane.current && lane.waiting.size === 0 && this.actions.hasGate(run.lane))
+      return this.giveTurn(lane, run, false);
+
+    const { overlap } = run.task;
+    if (lane.current && isSkipped(run, lane.since)) return this.actions.refuse(run, 'skipped', STILL_GOING);
+    if (overlap === 'queue' && run.slotDueAt !== undefined && lane.waiting.size >= MAX_QUEUED) {
+      return this.actions.refuse(run, 'skipped', `${MAX_QUEUED} earlier runs were already queued`);
+    }
+    const replaced = overlap === 'replace' ? [...lane.waiting, lane.current] : [];
+    lane.waiting.add(run);
+    for (const earlier of replaced) if (earlier) this.cancel(earlier, REPLACED);
+  }
+
+  /** Takes in a run that is already going. */
+  adopt(run: Run, since: number): void {
+    this.started.add(run);
+    if (run.lane !== undefined) Object.assign(this.lane(run.lane), { current: run, since });
+  }
+
+  leave(run: Run): void {
+    const madeRoom = this.started.delete(run);
+    if (!madeRoom) this.overCapacity.delete(run);
+    for (const next of madeRoom ? this.overCapacity : []) {
+      if (this.started.size >= this.concurrency) break;
+      this.overCapacity.delete(next);
+      this.admit(next, true);
+    }
+    const lane = run.lane === undefined ? undefined : this.lanes.get(run.lane);
+    if (!lane) return;
+    const hadTurn = lane.current === run;
+    if (hadTurn) lane.current = undefined;
+    else lane.waiting.delete(run);
+    this.advance(run.lane!, hadTurn);
+  }
+
+  /** Aborts the run if it has started, and refuses it if not. */
+  cancel(run: Run, reason: string): void {
+    if (this.started.has(run)) return this.actions.abort(run, reason);
+    this.leave(run);
+    this.actions.refuse(run, 'cancelled', reason);
+  }
+
+  /** Gives the lane's turn to its oldest waiting run, if it can be had. */
+  advance(name: string, afterRun: boolean = false): void {
+    const lane = this.lanes.get(name);
+    if (!lane || lane.current) return;
+    const [next] = lane.waiting;
+    if (!next) return void this.lanes.delete(name);
+    if (!this.actions.hasGate(name)) return;
+    lane.waiting.delete(next);
+    this.giveTurn(lane, next, afterRun && next.task.overlap !== 'skip');
+  }
+
+  /** Another worker had a run going in this lane from `since` until at least `until`. */
+  busyElsewhere(name: string, since: number, until: number): void {
+    for (const run of this.lanes.get(name)?.waiting ?? []) {
+      if (!isSkipped(run, since) || run.slotDueAt! > until) continue;
+      this.leave(run);
+      this.actions.refuse(run, 'skipped', STILL_GOING);
+    }
+  }
+
+  /** The run that has the lane's turn. */
+  going(name: string): { run: Run; since: number } | undefined {
+    const lane = this.lanes.get(name);
+    return lane?.current && { run: lane.current, since: lane.since };
+  }
+
+  private lane(name: string): Lane<Run> {
+    let lane = this.lanes.get(name);
+    if (!lane) this.lanes.set(name, (lane = { current: undefined, since: 0, waiting: new Set() }));
+    return lane;
+  }
+
+  private giveTurn(lane: Lane<Run>, run: Run, queued: boolean): void {
+    lane.current = run;
+    lane.since = this.actions.now();
+    this.admit(run, queued);
+  }
+
+  private admit(run: Run, queued: boolean): void {
+    if (this.started.size >= this.concurrency) return void this.overCapacity.add(run);
+    this.started.add(run);
+    this.actions.start(run, queued);
+  }
+}
+
+/** A slot that fell due before the other run began is merely late, and waits. */
+function isSkipped(run: LaneRun, otherSince: number): boolean {
+  return run.task.overlap === 'skip' && run.slotDueAt !== undefined && otherSince <= run.slotDueAt;
+}

@@ -1,0 +1,17 @@
+/** Input past one of these is refused with a message that names it. Sizes are UTF-8 bytes of JSON. */
+export const LIMITS = {
+  taskIdLength: 128,
+  appLength: 64,
+  keyLength: 128,
+  tasksPerWorker: 200_000,
+  shards: 1000,
+  retries: 1000,
+  paramsBytes: 256 * 1024,
+  /** A larger result is left out, with the reason; the run still succeeds. */
+  resultBytes: 256 * 1024,
+  /** An error's message, its stack and a log line are each cut to this many characters. */
+  textLength: 16 * 1024,
+  logLinesPerAttempt: 10_000,
+  /** One message between worker and server, and so all of a worker's definitions together. */
+  frameBytes: 64 * 1024 * 1024,
+} as const;

@@ -1,0 +1,40 @@
+import { parseDuration } from '../schedule/duration';
+import { createSchedule, type Schedule } from '../schedule/schedule';
+import type { Definition, MisfirePolicy, OverlapPolicy, Routing } from './options';
+
+/** A definition ready for use: defaults filled in, durations in milliseconds, the schedule compiled. */
+export interface Task {
+  readonly taskId: string;
+  readonly handler: string;
+  /** Absent for a task that runs only when triggered. */
+  readonly schedule: Schedule | undefined;
+  /** JSON text. */
+  readonly params: string | null;
+  readonly timeout: number | null;
+  readonly retries: number;
+  readonly backoff: { readonly initial: number; readonly max: number; readonly factor: number };
+  readonly overlap: OverlapPolicy;
+  readonly misfire: MisfirePolicy;
+  readonly routing: Routing;
+  readonly workerLabels: Readonly<Record<string, string>> | undefined;
+  readonly shards: number | 'workers';
+}
+
+export function compileTask(definition: Definition, defaultTimeZone: string): Task {
+  const { taskId, backoff, timeout, params } = definition;
+  const initial = parseDuration(backoff?.initial ?? 1000);
+  return {
+    taskId,
+    handler: definition.handler ?? taskId,
+    schedule: createSchedule(definition, defaultTimeZone),
+    params: params === undefined ? null : JSON.stringify(params),
+    timeout: timeout === undefined ? null : parseDuration(timeout),
+    retries: definition.retries ?? 0,
+    backoff: { initial, max: parseDuration(backoff?.max ?? Math.max(initial, 300_000)), factor: backoff?.factor ?? 2 },
+    overlap: definition.overlap ?? 'skip',
+    misfire: definition.misfire ?? 'runOnce',
+    routing: definition.routing ?? 'sticky',
+    workerLabels: definition.workerLabels,
+    shards: definition.shards ?? 1,
+  };
+}
