@@ -70,7 +70,6 @@ export function readRange(item: string, field: Field, reader: Reader): Range {
   if (dialect === 'quartz' && last === undefined && step > field.max) {
     refuseItem(field, item, `has a step over ${field.max}; steps restart with the field, so use fixedRate instead`);
   }
-  if (step > YEAR.max) refuseItem(field, item, `has a step over ${YEAR.max}; use fixedRate for a long interval`);
 
   // Spring's week runs from Monday, 1, to Sunday, 7.
   const springWeek = dialect === 'spring' && field === WEEKDAY;
