@@ -77,7 +77,7 @@ export function readRange(item: string, field: Field, reader: Reader): Range {
 
   let from = readValue(first, field, reader);
   if (stepText === undefined && last === undefined) return { from, to: from, step };
-  if (dialect === 'quartz' && step > 1 && field.names?.includes(first)) {
+  if (dialect === 'quartz' && (step > 1 || last === undefined) && field.names?.includes(first)) {
     reader.misread ??= itemProblem(
       field,
       item,
@@ -90,7 +90,8 @@ export function readRange(item: string, field: Field, reader: Reader): Range {
   }
 
   let to = readValue(last, field, reader);
-  if (springWeek && from === 7 && to !== 7) from = 0;
+  // Spring moves a range's opening Sunday to 0 and leaves a closing one at 7, so its SUN-SUN is the whole week.
+  if (springWeek && from === 7) from = 0;
   if (to < from) {
     if (field === YEAR) refuseItem(field, item, `runs backwards; write "${last}-${first}"`);
     if (dialect !== 'quartz') {

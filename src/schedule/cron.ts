@@ -126,11 +126,15 @@ function expandMacro(body: string, dialect: Dialect | undefined): string {
   throw new Error(`${dialectTitle(dialect)} has no macro ${name}; ${fix}`);
 }
 
-/** The dialects that might take the fields. Quartz needs a "?" and Nest refuses one, so there are at most two. */
+/** The dialects that might take the fields. Quartz needs a "?" and Nest has no ?, L, W or #, so there are at most two. */
 function candidates(fields: readonly string[]): Dialect[] {
   if (fields.length === 5) return ['unix'];
   if (fields.length === 7) return ['quartz'];
-  if (fields.length === 6) return fields[3] === '?' || fields[5] === '?' ? ['quartz', 'spring'] : ['spring', 'nest'];
+  if (fields.length === 6) {
+    const [, , , day = '', , weekday = ''] = fields;
+    if (day === '?' || weekday === '?') return ['quartz', 'spring'];
+    return /[LW]/.test(day) || /[L#]/.test(weekday) ? ['spring'] : ['spring', 'nest'];
+  }
   throw new Error(`it has ${countFields(fields)}; give ${LAYOUTS.unix.text}, or ${LAYOUTS.quartz.text}`);
 }
 

@@ -41,9 +41,7 @@ class IntlZone implements Zone {
 
   constructor(name: string) {
     this.#format = new Intl.DateTimeFormat('en-US', { timeZone: name, year: 'numeric', timeZoneName: 'longOffset' });
-    // Take Intl's capitals but not its aliases: it would turn Asia/Kolkata into Asia/Calcutta.
-    const resolved = this.#format.resolvedOptions().timeZone;
-    this.name = resolved.toLowerCase() === name.toLowerCase() ? resolved : name;
+    this.name = this.#format.resolvedOptions().timeZone;
   }
 
   spanAt(second: number): Span {
@@ -108,9 +106,11 @@ export function getZone(name: string): Zone {
   return zone;
 }
 
-/** The name with its proper capitals. Throws unless it is an IANA name. */
+/** The name, tidied. Throws unless it is an IANA name. */
 export function checkTimeZone(name: string): string {
-  return getZone(name).name;
+  const resolved = getZone(name).name;
+  // Take Intl's capitals but not its aliases: it would turn Asia/Kolkata into Asia/Calcutta.
+  return resolved.toLowerCase() === name.trim().toLowerCase() ? resolved : name.trim();
 }
 
 export function hostTimeZone(): string {

@@ -87,6 +87,7 @@ describe('with no dialect', () => {
     ['0 0 9 ? * 1-5', '"0 0 9 ? * MON-THU,SUN" for the first or "0 0 9 ? * MON-FRI" for the second'],
     ['0 0 9 ? * 6#3', 'Quartz fires on the third Friday, but Spring fires on the third Saturday'],
     ['0 0 9 ? * 2,6#3', 'Quartz fires on Monday, the third Friday'],
+    ['0 0 9 * * SUN-SUN', 'Spring fires on any day of the week, but Nest fires on Sunday'],
     ['0 0 9 * * */2', "set dialect to 'spring' or 'nest'"],
     ['0 0 9 13 * FRI', 'only when that is Friday, but Nest fires on day 13 of the month and also on every Friday'],
   ])('%s is ambiguous', (cron, message) => {
@@ -133,6 +134,7 @@ test.each([
   ['quartz', '0 0 9 ? * 0', 'Quartz counts from 1 (SUN) to 7 (SAT)'],
   ['quartz', '0 0 9 ? * 2#6', 'use #1 to #5'],
   ['quartz', '0 0 9 1W,15W * ?', 'which Quartz cannot do'],
+  ['quartz', '0 0 9 ? * MON/1', 'which Quartz ignores'],
   ['quartz', '0 0/90 * * * ?', 'use fixedRate'],
   ['quartz', '@weekly', 'write "0 0 0 ? * SUN"'],
   ['quartz', '@monthly', 'write "0 0 0 1 * ?"'],

@@ -86,6 +86,11 @@ describe('time zones', () => {
     ]);
   });
 
+  test('give a name that does not depend on earlier spellings', () => {
+    checkTimeZone('us/eastern');
+    expect(checkTimeZone('US/Eastern')).toBe('US/Eastern');
+  });
+
   test.each(['Asia/Beijing', 'CST', 'BST', '', undefined])('%j is refused', (name) => {
     expect(() => checkTimeZone(name)).toThrow('is not a known time zone');
   });
