@@ -3,6 +3,11 @@ export const LIMITS = {
   taskIdLength: 128,
   appLength: 64,
   keyLength: 128,
+  /** A display name, an owner, a version, a tag, a label. */
+  nameLength: 256,
+  /** Tags on a task, and labels on a task or worker. */
+  tags: 100,
+  jsonDepth: 64,
   tasksPerWorker: 200_000,
   shards: 1000,
   retries: 1000,

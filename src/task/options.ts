@@ -38,8 +38,8 @@ export interface TaskOptions<Params = unknown> {
   misfire?: MisfirePolicy;
   /** Default `sticky`. */
   routing?: Routing;
-  /** Labels that a worker must have. */
-  workerLabels?: Record<string, string>;
+  /** Labels that a worker must have: a map, or a list of `'key=value'` and `'key'`. */
+  workerLabels?: Record<string, string> | string[];
   /** A count, or `'workers'` for one on every worker. */
   shards?: number | 'workers';
   /** The state in which the task is first registered. Default `active`. */
@@ -49,8 +49,9 @@ export interface TaskOptions<Params = unknown> {
 }
 
 /** Checked options as plain JSON: what is sent and stored. Instants are ISO 8601 in UTC. */
-export type Definition = Omit<TaskOptions, 'at' | 'startAt' | 'endAt'> & {
+export type Definition = Omit<TaskOptions, 'at' | 'startAt' | 'endAt' | 'workerLabels'> & {
   at?: string;
   startAt?: string;
   endAt?: string;
+  workerLabels?: Record<string, string>;
 };
