@@ -37,7 +37,6 @@ export class DefinitionError extends Error {
 
 /** A task has at most one of these. */
 export const SCHEDULE_OPTIONS = ['cron', 'fixedRate', 'fixedDelay', 'at'] as const;
-const MIN_RATE_MS = 100;
 
 type Backoff = NonNullable<Definition['backoff']>;
 
@@ -61,13 +60,10 @@ const OPTIONS: OptionChecks<Definition> = {
   tags: checkTags,
   cron: (value) => checkText(value, LIMITS.textLength),
   dialect: oneOf('quartz', 'spring', 'nest', 'unix'),
-  fixedRate: duration(MIN_RATE_MS),
+  fixedRate: duration(0),
   fixedDelay: duration(0),
   at: checkInstant,
-  timeZone: (value) => {
-    checkTimeZone(checkText(value, LIMITS.nameLength));
-    return value as string;
-  },
+  timeZone: (value) => checkTimeZone(value as string),
   startAt: checkInstant,
   endAt: checkInstant,
   params: (value) => JSON.parse(checkJson(value, LIMITS.paramsBytes, 'params')),
@@ -110,15 +106,6 @@ const ALIASES: Record<string, keyof Definition> = {
   waitForCompletion: 'overlap',
 };
 
-/** What must hold between options. Each rule returns the problem with its option, if there is one. */
-const RULES: [option: keyof Definition, rule: (definition: Definition) => string | undefined][] = [
-  ...SCHEDULE_OPTIONS.map((option): (typeof RULES)[number] => [option, (task) => otherSchedule(task, option)]),
-  ['endAt', ({ startAt, endAt }) => (isBefore(endAt, startAt) ? 'is before startAt; swap them' : undefined)],
-  ['at', ({ at, startAt }) => (isBefore(at, startAt) ? 'is before startAt, so it would never fire' : undefined)],
-  ['at', ({ at, endAt }) => (isBefore(endAt, at) ? 'is after endAt, so it would never fire' : undefined)],
-  ['cron', cronProblem],
-];
-
 /** Values stay as written, but instants become ISO 8601 in UTC. Equal definitions give equal JSON. */
 export function checkDefinition(input: unknown): Definition {
   if (!isRecord(input)) {
@@ -128,9 +115,17 @@ export function checkDefinition(input: unknown): Definition {
   const fail = (option: string, problem: string): Error => new DefinitionError(taskId, option, problem);
   const definition = checkOptions(input, OPTIONS, ALIASES, fail) as Definition;
   if (taskId === undefined) throw fail('taskId', 'is required; add one such as "billing.invoices"');
-  for (const [option, rule] of RULES) {
-    const problem = definition[option] === undefined ? undefined : rule(definition);
-    if (problem) throw fail(option, problem);
+  try {
+    // This holds the rules between the schedule's options. Its messages start with the options at fault.
+    createSchedule(definition, 'UTC');
+  } catch (error) {
+    const [, option = 'cron', problem = messageOf(error)] = /^(\w+): (.*)/s.exec(messageOf(error)) ?? [];
+    throw fail(SCHEDULE_OPTIONS.find((name) => problem.startsWith(`${name} and `)) ?? option, problem);
+  }
+  // Slots that are all in the past are no fault: an app must still boot after its task's last year.
+  const { cron, dialect } = definition;
+  if (cron !== undefined && createSchedule({ cron, dialect }, 'UTC')?.next(-1) === undefined) {
+    throw fail('cron', `${show(cron)} can never fire; check its day, month and year`);
   }
   return definition;
 }
@@ -146,7 +141,7 @@ export function checkAppName(value: unknown): string {
 export function duration(minMs: number): Check<Duration> {
   return (value: unknown): Duration => {
     if (parseDuration(value as Duration) >= minMs) return value as Duration;
-    throw new Error(`must be at least ${minMs} ms, not ${show(value)} (a number is milliseconds; write "30s" for 30 s)`);
+    throw new Error(`must be at least ${minMs} ms; leave it out for none`);
   };
 }
 
@@ -162,23 +157,4 @@ function checkBackoff(value: unknown): Backoff {
     throw new Error('its max is less than its initial; raise max');
   }
   return backoff;
-}
-
-function otherSchedule(definition: Definition, option: string): string | undefined {
-  const other = SCHEDULE_OPTIONS.find((name) => name !== option && definition[name] !== undefined);
-  return other && `a task has one schedule, and this one also has ${show(other)}; remove one of them`;
-}
-
-function isBefore(first: string | undefined, second: string | undefined): boolean {
-  return first !== undefined && second !== undefined && Date.parse(first) < Date.parse(second);
-}
-
-/** Slots that are all in the past are no fault: an app must still boot after its task's last year. */
-function cronProblem({ cron, dialect, timeZone }: Definition): string | undefined {
-  try {
-    const first = createSchedule({ cron, dialect, timeZone }, 'UTC')?.next(0);
-    return first === undefined ? `${show(cron)} can never fire; check its day, month and year` : undefined;
-  } catch (error) {
-    return messageOf(error);
-  }
 }

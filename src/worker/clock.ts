@@ -18,7 +18,8 @@ export const monotonicClock: Clock = {
   now: (): number => performance.now(),
   after(ms: number, action: () => void): () => void {
     const due = performance.now() + ms;
-    const arm = (left: number): NodeJS.Timeout => setTimeout(check, Math.min(Math.ceil(left), LONGEST_TIMER_MS)).unref();
+    const arm = (left: number): NodeJS.Timeout =>
+      setTimeout(check, Math.min(Math.ceil(left), LONGEST_TIMER_MS)).unref();
     let timer = arm(Math.max(ms, 0));
     function check(): void {
       const left = due - performance.now();

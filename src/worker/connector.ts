@@ -106,7 +106,7 @@ export class Connector {
     };
     try {
       // Lets the constructor's caller finish, and a dial that throws at once unwind, before anything is reported.
-      await undefined;
+      await Promise.resolve();
       const channel = await this.dial(listener, own.signal);
       if (own !== this.current) return channel.close();
       this.channel = channel;
@@ -114,7 +114,8 @@ export class Connector {
       this.tickedAt = monotonicClock.now();
       this.listener.opened();
     } catch (error) {
-      if (own === this.current) this.lose(error instanceof RefusedError ? error : new Error(encodeError(error).message));
+      if (own === this.current)
+        this.lose(error instanceof RefusedError ? error : new Error(encodeError(error).message));
     }
   }
 

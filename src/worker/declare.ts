@@ -27,11 +27,18 @@ type Method<Params> = { handle(run: TaskContext<Params>): unknown }['handle'];
 
 export interface TaskDecorator<Params> {
   <This>(method: Method<Params>, context: ClassMethodDecoratorContext<This>): void;
-  <Handler extends Method<Params>>(target: object, name: string | symbol, property: TypedPropertyDescriptor<Handler>): void;
+  <Handler extends Method<Params>>(
+    target: object,
+    name: string | symbol,
+    property: TypedPropertyDescriptor<Handler>,
+  ): void;
 }
 
 /** Declares a task without a class. */
-export function task<Params = unknown>(options: TaskOptions<Params>, handler: TaskHandler<Params>): DeclaredTask<Params> {
+export function task<Params = unknown>(
+  options: TaskOptions<Params>,
+  handler: TaskHandler<Params>,
+): DeclaredTask<Params> {
   const declared = { [IS_TASK]: true, options, handler };
   return declared;
 }

@@ -19,7 +19,8 @@ export function encodeResult(value: unknown): { json: string | null; reason: str
     if (ArrayBuffer.isView(value) && value.byteLength > LIMITS.resultBytes) throw new Error(TOO_LARGE);
     const json: string | undefined = JSON.stringify(value, boundedReplacer());
     if (json === undefined) throw new Error(`a ${typeof value} has no JSON form`);
-    if (json.length * 3 > LIMITS.resultBytes && Buffer.byteLength(json) > LIMITS.resultBytes) throw new Error(TOO_LARGE);
+    if (json.length * 3 > LIMITS.resultBytes && Buffer.byteLength(json) > LIMITS.resultBytes)
+      throw new Error(TOO_LARGE);
     return { json, reason: null };
   } catch (error) {
     return { json: null, reason: storableText(`the result was not stored: ${encodeError(error).message}`, 500) };

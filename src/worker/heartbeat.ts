@@ -68,7 +68,13 @@ function startThread(onError: (error: unknown) => void): NonNullable<typeof watc
   const ticks = new Int32Array(new SharedArrayBuffer(Int32Array.BYTES_PER_ELEMENT));
   // The app's loaders and agents, from its flags or NODE_OPTIONS, have no business in this thread.
   const env = { ...process.env, NODE_OPTIONS: '' };
-  const thread = new Thread(THREAD_SOURCE, { eval: true, execArgv: [], env, workerData: ticks, name: 'belfry-heartbeat' });
+  const thread = new Thread(THREAD_SOURCE, {
+    eval: true,
+    execArgv: [],
+    env,
+    workerData: ticks,
+    name: 'belfry-heartbeat',
+  });
   thread.on('error', onError).unref();
   return { thread, ticker: setInterval(() => Atomics.add(ticks, 0, 1), TICK_MS).unref() };
 }

@@ -136,7 +136,8 @@ export class HeldRuns implements RunnerListener<HeldRun> {
   }
 
   private tellSettled(): void {
-    if (this.send && this.settledUntold.length > 0) this.send({ type: 'settled', attempts: this.settledUntold.splice(0) });
+    if (this.send && this.settledUntold.length > 0)
+      this.send({ type: 'settled', attempts: this.settledUntold.splice(0) });
   }
 }
 

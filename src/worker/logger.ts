@@ -20,7 +20,9 @@ export function consoleLogger(): Logger {
     if (now >= windowEnd) [windowEnd, count] = [now + WINDOW_MS, 0];
     if (++count <= PROBLEMS_PER_WINDOW) return console[level](`[belfry] ${message}`);
     if (count > PROBLEMS_PER_WINDOW + 1) return;
-    console.warn(`[belfry] Too many problems: the next ${Math.ceil((windowEnd - now) / 1000)} s of them are not printed`);
+    console.warn(
+      `[belfry] Too many problems: the next ${Math.ceil((windowEnd - now) / 1000)} s of them are not printed`,
+    );
   }
   return {
     info: (message: string): void => console.info(`[belfry] ${message}`),

@@ -46,7 +46,10 @@ function serverError(problem: string): Error {
 function checkToken(given: string | undefined): string {
   const token = given?.trim();
   if (!token) {
-    throw optionError('token', 'is missing; pass it or set BELFRY_TOKEN. A server says where its token is when it starts');
+    throw optionError(
+      'token',
+      'is missing; pass it or set BELFRY_TOKEN. A server says where its token is when it starts',
+    );
   }
   if (/[^ -~]/.test(token)) throw optionError('token', 'has a line break or a character outside ASCII; copy it again');
   return token;

@@ -108,7 +108,10 @@ class RunningWorker extends WorkerEmitter implements Worker {
       concurrency: options.concurrency ?? null,
       definitions,
       logger: this.#logger,
-      createRunner: <Run extends RunSpec>(listener: RunnerListener<Run>, clock: Clock = monotonicClock): Runner<Run> => {
+      createRunner: <Run extends RunSpec>(
+        listener: RunnerListener<Run>,
+        clock: Clock = monotonicClock,
+      ): Runner<Run> => {
         const runner = new Runner(handlers, listener, clock, this, this.#logger);
         this.#runners.push(runner);
         return runner;
