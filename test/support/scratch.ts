@@ -7,7 +7,7 @@ import { join } from 'node:path';
 
 export interface Scratch {
   path: string;
-  /** Ties a process, and its children, to the folder's life. */
+  /** Ties a process, and its descendants, to the folder's life. */
   adopt(child: ChildProcess): void;
   /** Kills the adopted processes and deletes the folder. */
   remove(): Promise<void>;
@@ -16,7 +16,8 @@ export interface Scratch {
 // Each line of input lists the live processes. Input ends when the owner says so, or dies.
 const JANITOR = `
 while read -r line; do pids=$line; done
-for pid in $pids; do kill -STOP "$pid"; kill -KILL $(pgrep -P "$pid") "$pid"; done
+end() { kill -STOP "$1"; for child in $(pgrep -P "$1"); do end "$child"; done; kill -KILL "$1"; }
+for pid in $pids; do end "$pid"; done
 rm -rf "$1" || { sleep 1; rm -rf "$1"; }`;
 
 /** A temporary folder that goes, with the processes it adopted, even if this process is killed. */
