@@ -4,6 +4,7 @@ import { afterAll, expect, it } from 'vitest';
 import { freePort } from '../support/ports';
 import { runProgram, startProgram, userEnvironment } from '../support/programs';
 import { createScratch } from '../support/scratch';
+import { canRun } from '../support/system';
 import { waitFor } from '../support/wait';
 import { installEnvironment, snapshotRepository } from './support';
 
@@ -85,7 +86,7 @@ it('runs tasks from the belfry-worker tarball, which brings only ws', { timeout:
   await expectTasksToRun(cwd, 'belfry-worker', [process.execPath, resolve('dist/cli/main.js')]);
 });
 
-it('runs tasks from a git URL', { timeout: TIMEOUT }, async () => {
+it.runIf(canRun('package'))('runs tasks from a git URL', { timeout: TIMEOUT }, async () => {
   const cwd = await install('git', `git+${snapshotRepository(scratch.path)}`);
   await expectTasksToRun(cwd, 'belfry', [join(cwd, 'node_modules/.bin/belfry')]);
 });

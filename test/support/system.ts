@@ -23,6 +23,7 @@ export const suites = {
   postgres: { programs: ['postgres', 'initdb', 'pgrep'], debian: ['postgresql', 'procps'] },
   mariadb: { programs: ['mariadbd', 'mariadb-install-db', 'pgrep'], debian: ['mariadb-server', 'procps'] },
   mysql: { programs: [join(mysqlFolder, 'bin/mysqld')], conda: { spec: 'mysql-server=8', folder: mysqlFolder } },
+  package: { programs: ['git', 'curl'], debian: ['git', 'curl'] },
 } satisfies Record<string, Suite>;
 
 export type SuiteName = keyof typeof suites;
