@@ -64,12 +64,7 @@ export function ScheduledTask<Params = unknown>(options: TaskOptions<Params>): T
 }
 
 export function isDeclaredTask(value: object): value is DeclaredTask {
-  return IS_TASK in value;
-}
-
-/** Whether an instance, a prototype or a class has decorated methods, of its own or inherited. */
-export function hasDecoratedMethods(target: object): boolean {
-  return METHODS in target;
+  return Object.hasOwn(value, IS_TASK);
 }
 
 /**

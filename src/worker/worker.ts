@@ -20,8 +20,9 @@ const ABORT_GRACE_MS = 2000;
 
 /** Rejects on a bad option or definition, but never waits for a server: `ready` does that. */
 export async function startWorker(options: WorkerOptions): Promise<Worker> {
-  const checked = checkWorkerOptions(options);
-  return new RunningWorker(checked, collectTasks(checked.tasks, checked.defaults));
+  const worker = new StartableWorker(options);
+  worker.start();
+  return worker;
 }
 
 export interface Worker extends EventEmitter<WorkerEvents>, AsyncDisposable {
@@ -35,35 +36,43 @@ export interface Worker extends EventEmitter<WorkerEvents>, AsyncDisposable {
   stop(): Promise<void>;
 }
 
-class RunningWorker extends WorkerEmitter implements Worker {
+/** Made and started in two steps, so that a framework can inject it into the objects whose tasks it will run. */
+export class StartableWorker extends WorkerEmitter implements Worker {
   readonly id: string = `${hostname().slice(0, 64)}-${process.pid}-${randomBytes(5).toString('hex')}`;
   readonly ready: Promise<void>;
   status: WorkerStatus = 'connecting';
   isLeader: boolean = false;
 
+  readonly #options: CheckedWorkerOptions;
   readonly #logger: Required<Logger>;
   readonly #drainTimeout: number;
   readonly #runners: Pick<Runner, 'interruptAll'>[] = [];
-  readonly #coordination: Coordination | undefined;
-  readonly #releaseSignals: (() => void) | undefined;
+  #coordination: Coordination | undefined;
+  #releaseSignals: (() => void) | undefined;
   #settleReady!: (error?: Error) => void;
   #lastRefusal: string = '';
   #stopping: Promise<void> | undefined;
 
-  constructor(options: CheckedWorkerOptions, tasks: CollectedTasks) {
+  constructor(input: WorkerOptions) {
+    const options = checkWorkerOptions(input);
     const logger = safeLogger(options.logger ?? consoleLogger());
     super(logger);
+    this.#options = options;
     this.#logger = logger;
     this.#drainTimeout = parseDuration(options.drainTimeout ?? DRAIN_TIMEOUT_MS);
     this.ready = new Promise((resolve, reject) => {
       this.#settleReady = (error?: Error): void => (error ? reject(error) : resolve());
     });
     this.ready.catch(() => {});
-    if (options.enabled === false) {
-      this.status = 'disabled';
-      this.#settleReady();
-      return;
-    }
+    if (options.enabled !== false) return;
+    this.status = 'disabled';
+    this.#settleReady();
+  }
+
+  start(moreTasks: object[] = []): void {
+    const options = this.#options;
+    const tasks = collectTasks([...options.tasks, ...moreTasks], options.defaults);
+    if (options.enabled === false || this.#stopping) return;
     const coordinator = options.coordinator ?? serverCoordinator(options);
     this.#coordination = coordinator.start(this.#host(options, tasks));
     if (options.handleSignals !== false) this.#releaseSignals = stopOnSignals(() => this.stop());
@@ -79,9 +88,10 @@ class RunningWorker extends WorkerEmitter implements Worker {
   }
 
   async #drain(): Promise<void> {
-    if (!this.#coordination) return;
-    this.#setStatus('draining');
+    if (this.status === 'disabled') return;
     this.#settleReady(new Error('The worker was stopped before its tasks were registered'));
+    if (!this.#coordination) return this.#setStatus('stopped');
+    this.#setStatus('draining');
     const drained = this.#coordination.drain().catch((error: unknown) => {
       this.#logger.error(`The worker could not stop in good order: ${String(error)}`);
     });

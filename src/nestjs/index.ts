@@ -1,0 +1,3 @@
+export type { TaskContext } from '../worker/context';
+export { ScheduledTask } from '../worker/declare';
+export { BelfryModule, type BelfryModuleOptions, BelfryWorker } from './module';
