@@ -11,8 +11,8 @@ export interface BelfryModuleOptions extends Omit<WorkerOptions, 'tasks'> {
   tasks?: readonly object[];
 }
 
+// oxlint-disable typescript/no-unsafe-declaration-merging -- only a class can be both a type and a token
 /** Inject this to get the worker. It starts when the application has bootstrapped. */
-// oxlint-disable-next-line typescript/no-unsafe-declaration-merging -- only a class can be both a type and a token
 export abstract class BelfryWorker {}
 export interface BelfryWorker extends Worker {}
 
