@@ -14,13 +14,13 @@ export function checkOptions<Options>(
   fail: (option: string, problem: string) => Error,
 ): Partial<Options> {
   const table = checks as Record<string, Check<unknown>>;
-  const known = knownNames(table);
-  const given = Object.keys(input).filter((name) => input[name] !== undefined);
-  const unknown = given.find((name) => !known.includes(name));
-  if (unknown !== undefined) throw fail(unknown, unknownOption(unknown, known, aliases));
-
+  for (const name in input) {
+    if (Object.hasOwn(table, name) || input[name] === undefined) continue;
+    throw fail(name, unknownOption(name, Object.keys(table), aliases));
+  }
   const checked: Record<string, unknown> = {};
-  for (const name of given.toSorted((a, b) => known.indexOf(a) - known.indexOf(b))) {
+  for (const name in table) {
+    if (input[name] === undefined) continue;
     try {
       checked[name] = table[name]!(input[name]);
     } catch (error) {
@@ -28,13 +28,6 @@ export function checkOptions<Options>(
     }
   }
   return checked as Partial<Options>;
-}
-
-const namesByTable = new WeakMap<object, string[]>();
-
-function knownNames(table: object): string[] {
-  if (!namesByTable.has(table)) namesByTable.set(table, Object.keys(table));
-  return namesByTable.get(table)!;
 }
 
 function unknownOption(name: string, known: string[], aliases: Record<string, string>): string {

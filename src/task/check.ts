@@ -115,18 +115,7 @@ export function checkDefinition(input: unknown): Definition {
   const fail = (option: string, problem: string): Error => new DefinitionError(taskId, option, problem);
   const definition = checkOptions(input, OPTIONS, ALIASES, fail) as Definition;
   if (taskId === undefined) throw fail('taskId', 'is required; add one such as "billing.invoices"');
-  try {
-    // This holds the rules between the schedule's options. Its messages start with the options at fault.
-    createSchedule(definition, 'UTC');
-  } catch (error) {
-    const [, option = 'cron', problem = messageOf(error)] = /^(\w+): (.*)/s.exec(messageOf(error)) ?? [];
-    throw fail(SCHEDULE_OPTIONS.find((name) => problem.startsWith(`${name} and `)) ?? option, problem);
-  }
-  // Slots that are all in the past are no fault: an app must still boot after its task's last year.
-  const { cron, dialect } = definition;
-  if (cron !== undefined && createSchedule({ cron, dialect }, 'UTC')?.next(-1) === undefined) {
-    throw fail('cron', `${show(cron)} can never fire; check its day, month and year`);
-  }
+  checkSchedule(definition);
   return definition;
 }
 
@@ -143,6 +132,31 @@ export function duration(minMs: number): Check<Duration> {
     if (parseDuration(value as Duration) >= minMs) return value as Duration;
     throw new Error(`must be at least ${minMs} ms; leave it out for none`);
   };
+}
+
+/** Generated tasks mostly share a schedule, so one like the last that passed is not checked again. */
+let lastSchedule: string | undefined;
+
+function checkSchedule(definition: Definition): void {
+  const { taskId, cron, dialect, fixedRate, fixedDelay, at, startAt, endAt } = definition;
+  const schedule = `${typeof cron} ${dialect}|${fixedRate}|${fixedDelay}|${at}|${startAt}|${endAt}|${cron}`;
+  if (schedule === lastSchedule) return;
+  try {
+    // This holds the rules between the schedule's options. Its messages start with the options at fault.
+    createSchedule(definition, 'UTC');
+  } catch (error) {
+    const [, option = 'cron', problem = messageOf(error)] = /^(\w+): (.*)/s.exec(messageOf(error)) ?? [];
+    throw new DefinitionError(
+      taskId,
+      SCHEDULE_OPTIONS.find((name) => problem.startsWith(`${name} and `)) ?? option,
+      problem,
+    );
+  }
+  // Slots that are all in the past are no fault: an app must still boot after its task's last year.
+  if (cron !== undefined && createSchedule({ cron, dialect }, 'UTC')?.next(-1) === undefined) {
+    throw new DefinitionError(taskId, 'cron', `${show(cron)} can never fire; check its day, month and year`);
+  }
+  lastSchedule = schedule;
 }
 
 function checkInstant(value: unknown): string {

@@ -114,7 +114,8 @@ describe('checkDefinition', () => {
       try {
         definition = checkDefinition({ taskId: 'a', [name]: value });
       } catch (error) {
-        return void expect(error).toMatchObject({ name: 'DefinitionError', option: name });
+        expect(error).toMatchObject({ name: 'DefinitionError', option: name });
+        return;
       }
       expect(compileTask(JSON.parse(JSON.stringify(definition)), 'UTC').taskId).toBe('a');
     });
