@@ -1,0 +1,100 @@
+// The end of an attempt, and what follows from it. Whoever ends one (the recorder, the reaper, a cancel) does it here,
+// so that the status always commits together with its consequences.
+import type { FinalStatus } from '../protocol/statuses';
+import { lockClocks, updateClocks } from '../store/clocks';
+import type { Db } from '../store/db';
+import { insertAttempts, type RunUpdate, unfinishedSlots, updateRuns } from '../store/runs';
+import type { AttemptRow, RunRow, Stop } from '../store/tables';
+import { retryDelay } from '../task/retry';
+import type { KnownTask } from './catalog';
+import type { Engine } from './engine';
+import { unplaced } from './placement';
+
+export interface Outcome {
+  status: FinalStatus;
+  /** Null for an attempt that never started. */
+  startedAt: number | null;
+  durationMs: number | null;
+  /** JSON text: the result of a success, and the error of anything else. */
+  value: string | null;
+  reason: string | null;
+}
+
+/** `row` is locked. */
+export interface Ending {
+  row: RunRow;
+  outcome: Outcome;
+}
+
+export const STOP_REASONS: Record<Stop, string> = {
+  cancel: 'cancelled on request',
+  pause: 'the task was paused',
+  delete: 'the task was deleted',
+};
+
+export function neverStarted(status: FinalStatus, reason: string): Outcome {
+  return { status, startedAt: null, durationMs: null, value: null, reason };
+}
+
+export function finalColumns({ status, startedAt, durationMs, value, reason }: Outcome): Partial<RunRow> {
+  const succeeded = status === 'succeeded';
+  return { status, startedAt, durationMs, reason, result: succeeded ? value : null, error: succeeded ? null : value, epoch: null, wakeAt: null };
+}
+
+export async function finishRuns(engine: Engine, tx: Db, endings: readonly Ending[]): Promise<void> {
+  if (endings.length === 0) return;
+  const tasks = await engine.catalog.current(tx, endings.map(({ row }) => row.taskId));
+  const now = Math.ceil(engine.clock.now());
+  const final: RunRow[] = [];
+  const updates: RunUpdate[] = [];
+  const retries: Retry[] = [];
+  for (const { row, outcome } of endings) {
+    const task = tasks.get(row.taskId);
+    const columns = { ...finalColumns(outcome), workerId: outcome.startedAt === null ? null : row.workerId };
+    const delay = task && row.stop === null ? retryDelay(task, row.attempt, outcome.status) : undefined;
+    if (delay === undefined) {
+      final.push({ ...row, ...columns });
+      updates.push({ id: row.id, ...columns });
+    } else {
+      retries.push({ row: { ...row, ...columns }, dueAt: now + delay });
+    }
+  }
+  await updateRuns(tx, updates);
+  await retryRuns(tx, retries);
+  await restartDelays(tx, tasks, final, now);
+}
+
+/** `row` is locked, and shows how its attempt ended. */
+export interface Retry {
+  row: RunRow;
+  dueAt: number;
+}
+
+/** Files each run's attempt away, and sets the run waiting for the next. */
+export async function retryRuns(tx: Db, retries: readonly Retry[]): Promise<void> {
+  const attempts = retries.map(({ row: { id, attempt, status, workerId, startedAt, durationMs, error, reason } }): AttemptRow => {
+    return { runId: id, attempt, status: status as FinalStatus, workerId, startedAt, durationMs, error, reason };
+  });
+  const blank = { stop: null, startedAt: null, durationMs: null, progress: null, result: null, error: null, reason: null };
+  await insertAttempts(tx, attempts);
+  await updateRuns(tx, retries.map(({ row, dueAt }) => ({ id: row.id, attempt: row.attempt + 1, dueAt, ...unplaced(dueAt), ...blank })));
+}
+
+/** A fixed delay begins when the last shard of the latest slot has ended for good. */
+async function restartDelays(tx: Db, tasks: Map<string, KnownTask>, final: RunRow[], now: number): Promise<void> {
+  const ended = final.filter(({ taskId, origin }) => origin === '' && tasks.get(taskId)?.schedule?.delay !== undefined);
+  if (ended.length === 0) return;
+  // Locked before looking, so that of two shards that end together the second sees the first.
+  const clocks = (await lockClocks(tx, [...new Set(ended.map((row) => row.taskId))])).filter(({ nextAt }) => nextAt === null);
+  const since = Math.min(now, ...clocks.map((clock) => clock.plannedAt));
+  const unfinished = await unfinishedSlots(tx, clocks.map((clock) => clock.taskId), since);
+  const busy = new Set(unfinished.map(({ taskId, slot }) => `${slot} ${taskId}`));
+
+  const restarted = clocks.flatMap(({ taskId, plannedAt }) => {
+    const task = tasks.get(taskId)!;
+    if (task.state === 'paused' || busy.has(`${plannedAt} ${taskId}`)) return [];
+    const nextAt = task.schedule?.next(Math.max(now, plannedAt + 1)) ?? null;
+    return [{ taskId, nextAt, wakeAt: nextAt }];
+  });
+  await updateClocks(tx, restarted);
+}

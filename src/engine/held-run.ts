@@ -1,0 +1,68 @@
+import type { RunRow } from '../store/tables';
+import { laneOf, type LaneRun } from '../task/lanes';
+import type { Task } from '../task/task';
+import type { Session } from './session';
+
+export type RunFacts = Pick<RunRow, 'id' | 'slot' | 'shard' | 'shardTotal' | 'origin' | 'cause' | 'attempt' | 'dueAt' | 'params'>;
+
+/** The origin of a run that was triggered with a key starts with this. */
+export const KEYED = 'key:';
+
+export function attemptKey(runId: string, attempt: number): string {
+  return attempt === 1 ? runId : `${runId}/${attempt}`;
+}
+
+/**
+ * One attempt, in the memory of the server whose worker has it.
+ *
+ *   staged → due → released → ended
+ *      └──────┴──────────────────┘ (skipped, missed, cancelled or handed back: it never started)
+ *
+ * It is forgotten once its end is recorded and its handler has settled.
+ */
+export class HeldRun implements LaneRun {
+  readonly id: string;
+  readonly attempt: number;
+  readonly slot: number;
+  readonly shard: number;
+  readonly shardTotal: number;
+  readonly dueAt: number;
+  /** JSON text. */
+  readonly params: string | null;
+  readonly lane: string | undefined;
+  readonly slotDueAt: number | undefined;
+  state: 'staged' | 'due' | 'released' | 'ended' = 'staged';
+  /** Set once the worker may have started it. */
+  releasedAt: number | undefined;
+  /** It waited for its turn by rule, so being late is no misfire. */
+  queued = false;
+  aborted = false;
+  settled = false;
+  recorded = false;
+  /** The executor's own name for it. */
+  ticket = 0;
+
+  constructor(
+    readonly session: Session,
+    readonly task: Task,
+    facts: RunFacts,
+  ) {
+    this.id = facts.id;
+    this.attempt = facts.attempt;
+    this.slot = facts.slot;
+    this.shard = facts.shard;
+    this.shardTotal = facts.shardTotal;
+    this.dueAt = facts.dueAt;
+    this.params = facts.params ?? task.params;
+    this.lane = facts.origin.startsWith(KEYED) ? undefined : laneOf(task, facts.shard);
+    this.slotDueAt = facts.cause === 'schedule' && facts.attempt === 1 ? facts.slot : undefined;
+  }
+
+  get key(): string {
+    return attemptKey(this.id, this.attempt);
+  }
+
+  get unstarted(): boolean {
+    return this.state === 'staged' || this.state === 'due';
+  }
+}

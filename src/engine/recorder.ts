@@ -1,0 +1,145 @@
+import type { LogLine } from '../protocol/messages';
+import { BATCH_ROWS } from '../store/batch';
+import type { Db } from '../store/db';
+import { insertLogs } from '../store/logs';
+import { type Fence, lockRuns, updateFenced } from '../store/runs';
+import type { LogRow, RunRow } from '../store/tables';
+import { Duty } from './duty';
+import type { Engine } from './engine';
+import { type Ending, finalColumns, finishRuns, type Outcome, STOP_REASONS } from './finish';
+import type { HeldRun } from './held-run';
+
+/** Most runs are over by then, and are never written as running. */
+const RUNNING_AFTER_MS = 250;
+const IDLE_MS = 60_000;
+const OVERLOAD = 100_000;
+
+interface End {
+  run: HeldRun;
+  fence: Fence;
+  outcome: Outcome;
+}
+
+/** What is to be written together, and who waits for it. */
+class Batch {
+  readonly ends: End[] = [];
+  readonly logs: LogRow[] = [];
+  readonly progress = new Map<HeldRun, number>();
+  readonly waiters: (() => void)[] = [];
+}
+
+/** Writes results in batches, in the order they came, trying for as long as it takes. Every write is safe to repeat. */
+export class Recorder {
+  readonly duty: Duty;
+  private readonly queue: Batch[] = [];
+  private filling: Batch | undefined;
+  private backlog = 0;
+  private watched: (readonly HeldRun[])[] = [];
+
+  constructor(private readonly engine: Engine) {
+    this.duty = new Duty('recorder', engine.log, () => this.pass());
+  }
+
+  get overloaded(): boolean {
+    return this.backlog > OVERLOAD;
+  }
+
+  end(run: HeldRun, outcome: Outcome): void {
+    this.backlog++;
+    this.batch().ends.push({ run, fence: fenceOf(run), outcome });
+  }
+
+  log([runId, attempt, line, at, level, message]: LogLine): void {
+    this.batch().logs.push({ runId, attempt, line, at: Math.floor(at), level, message });
+  }
+
+  progress(run: HeldRun, fraction: number): void {
+    this.batch().progress.set(run, fraction);
+  }
+
+  /** Resolves when everything given so far is committed. */
+  stored(): Promise<void> {
+    return new Promise((resolve) => (this.queue.at(-1) ?? this.batch()).waiters.push(resolve));
+  }
+
+  /** These were released together just now. */
+  watch(runs: readonly HeldRun[]): void {
+    if (this.watched.push(runs) === 1) this.duty.kick();
+  }
+
+  private batch(): Batch {
+    if (!this.filling || this.filling.ends.length >= BATCH_ROWS) {
+      this.queue.push((this.filling = new Batch()));
+      this.duty.kick();
+    }
+    return this.filling;
+  }
+
+  private async pass(): Promise<number> {
+    const db = this.engine.database.results;
+    const batch = this.queue[0];
+    if (batch) {
+      if (batch === this.filling) this.filling = undefined;
+      await insertLogs(db, batch.logs);
+      await updateFenced(db, [...batch.progress].map(([run, progress]) => ({ where: fenceOf(run), set: { progress } })));
+      await this.writeEnds(db, batch.ends);
+      this.queue.shift();
+      this.backlog -= batch.ends.length;
+      for (const { run } of batch.ends) run.session.recorded(run);
+      for (const resolve of batch.waiters) resolve();
+    }
+    const wait = await this.markRunning(db);
+    return this.queue.length > 0 ? 0 : wait;
+  }
+
+  /** A success with no consequences, the usual case, takes one statement for the whole batch. */
+  private async writeEnds(db: Db, ends: End[]): Promise<void> {
+    const plain = ends.filter(isPlain);
+    const written = await updateFenced(db, plain.map(({ fence, outcome }) => ({ where: fence, set: finalColumns(outcome) })));
+    const rest = written === plain.length ? ends.filter((end) => !isPlain(end)) : ends;
+    if (rest.length === 0) return;
+
+    await db.transaction(async (tx) => {
+      const rows = new Map((await lockRuns(tx, rest.map(({ run }) => run.id))).map((row) => [row.id, row]));
+      const endings = rest.flatMap((end): Ending[] => {
+        const row = rows.get(end.run.id);
+        if (!row || !applies(end, row)) return [];
+        rows.delete(row.id);
+        const stopped = end.outcome.status === 'cancelled' && end.outcome.startedAt === null && row.stop;
+        return [{ row, outcome: stopped ? { ...end.outcome, reason: STOP_REASONS[stopped] } : end.outcome }];
+      });
+      await finishRuns(this.engine, tx, endings);
+    });
+    this.engine.lookForWork();
+  }
+
+  /** Returns how long it is until the next need be looked at. */
+  private async markRunning(db: Db): Promise<number> {
+    const now = this.engine.clock.now();
+    const age = (runs: readonly HeldRun[]): number => Math.abs(now - runs[0]!.releasedAt!);
+    const young = this.watched.findIndex((runs) => age(runs) < RUNNING_AFTER_MS);
+    const ripe = young < 0 ? this.watched.length : young;
+    const going = this.watched.slice(0, ripe).flatMap((runs) => runs.filter((run) => run.state === 'released'));
+    await updateFenced(db, going.map((run) => ({ where: fenceOf(run), set: { status: 'running', startedAt: Math.floor(run.releasedAt!) } })));
+    this.watched.splice(0, ripe);
+    return this.watched[0] ? Math.max(1, RUNNING_AFTER_MS - age(this.watched[0])) : IDLE_MS;
+  }
+}
+
+function fenceOf({ id, attempt, session }: HeldRun): Fence {
+  return { id, attempt, epoch: session.epoch };
+}
+
+function isPlain({ run, outcome }: End): boolean {
+  return outcome.status === 'succeeded' && run.task.schedule?.delay === undefined;
+}
+
+/**
+ * What a server decided holds only for its epoch. What a worker reports holds whichever epoch has the attempt now, since
+ * no other worker can have started it, and it replaces `lost`.
+ */
+function applies({ run, fence, outcome }: End, row: RunRow): boolean {
+  if (row.attempt !== fence.attempt) return false;
+  if (outcome.startedAt === null) return row.epoch === fence.epoch;
+  return row.workerId === run.session.info.workerId && (row.epoch !== null || row.status === 'lost');
+}

@@ -1,0 +1,111 @@
+// Changes to tasks that people ask for. Each returns only once it holds on every server.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { batches } from '../store/batch';
+import type { Db } from '../store/db';
+import { updateApp } from '../store/manifests';
+import { insertRuns, unfinishedRuns } from '../store/runs';
+import { deleteTasks, type StoredTask } from '../store/tasks';
+import { listWorkers } from '../store/workers';
+import { checkDefinition } from '../task/check';
+import type { Definition, TaskState } from '../task/options';
+import type { Engine } from './engine';
+import { Refused } from './errors';
+import { overlay, type Overrides, overridesOf } from './overrides';
+import { LOOK_AHEAD_MS } from './planner';
+import { lockTasks, overdueRecord, saveTasks, type TaskDraft } from './save-tasks';
+import { stopRuns, untilStopped } from './stop-runs';
+
+/** Time for a run that was due just before the reply to be on its way. */
+const RELEASE_MARGIN_MS = 100;
+
+export function noSuchTask(taskId: string): Refused {
+  return new Refused('notFound', `There is no task "${taskId}"`);
+}
+
+export async function putTask(engine: Engine, app: string, definition: Definition): Promise<{ task: StoredTask; created: boolean }> {
+  const { taskId } = definition;
+  let created = false;
+  const [task] = await changeTasks(engine, [taskId], (_, before) => {
+    if (before && before.app !== app) throw new Refused('conflict', `The task id "${taskId}" belongs to app "${before.app}"`);
+    if (before?.source === 'code' && !before.orphaned) {
+      throw new Refused('conflict', `Task "${taskId}" is defined in code. Change it there, or override single options with PATCH.`);
+    }
+    created = !before;
+    const state = before?.state ?? definition.initialState ?? 'active';
+    return { taskId, app, source: 'api', definition: JSON.stringify(definition), overrides: null, state, orphaned: 0 };
+  });
+  return { task: task!, created };
+}
+
+/** A null in `patch` clears that override. */
+export async function overrideTask(engine: Engine, taskId: string, patch: Record<string, unknown>): Promise<StoredTask> {
+  const entries = Object.entries(patch);
+  const [task] = await changeTasks(engine, [taskId], (_, before) => {
+    if (!before) throw noSuchTask(taskId);
+    const wanted: Record<string, unknown> = overlay(overridesOf(before), Object.fromEntries(entries.filter(([, value]) => value !== null)));
+    for (const [name, value] of entries) if (value === null) wanted[name] = undefined;
+    const names = Object.keys(wanted).filter((name) => wanted[name] !== undefined);
+    const overrides: Overrides = Object.fromEntries(names.map((name) => [name, wanted[name]]));
+
+    const checked: Record<string, unknown> = checkDefinition(overlay(JSON.parse(before.definition) as Definition, overrides));
+    return { ...before, overrides: names.length > 0 ? JSON.stringify(Object.fromEntries(names.map((name) => [name, checked[name]]))) : null };
+  });
+  return task!;
+}
+
+export function setTaskState(engine: Engine, taskIds: string[], state: TaskState): Promise<StoredTask[]> {
+  return changeTasks(engine, taskIds, (taskId, before) => {
+    if (!before) throw noSuchTask(taskId);
+    return { ...before, state };
+  });
+}
+
+/** Its history stays. */
+export async function deleteTask(engine: Engine, taskId: string): Promise<void> {
+  const db = engine.database.changes;
+  const asked = await db.transaction(async (tx) => {
+    const before = (await lockTasks(tx, [taskId])).get(taskId);
+    if (!before) throw noSuchTask(taskId);
+    if (before.source === 'code' && !before.orphaned && (await listWorkers(tx, before.app)).some((worker) => !worker.canary)) {
+      throw new Refused('conflict', `Task "${taskId}" is declared by running code. Remove it there first, or pause it.`);
+    }
+    const overdue = overdueRecord(engine, before, Math.floor(engine.clock.now()));
+    await insertRuns(tx, overdue ? [overdue] : []);
+    await deleteTasks(tx, [taskId]);
+    await forgetApplied(tx, before);
+    return stopRuns(engine, tx, await unfinishedRuns(tx, [taskId], false), 'delete');
+  });
+  // There may be a million, so each batch commits by itself. Any that a crash leaves are cancelled when they fall due.
+  for (const ids of batches(await unfinishedRuns(db, [taskId], true), () => 0)) {
+    asked.push(...(await db.transaction((tx) => stopRuns(engine, tx, ids, 'delete'))));
+  }
+  await untilStopped(engine, asked, 'delete');
+}
+
+/** So that the task returns when code that declares it does, even the very same code. */
+async function forgetApplied(tx: Db, task: StoredTask): Promise<void> {
+  if (task.source === 'code') await updateApp(tx, { app: task.app }, { applied: '' });
+}
+
+/** All of the changes are made, or none. */
+async function changeTasks(engine: Engine, taskIds: string[], change: (taskId: string, before: StoredTask | undefined) => TaskDraft): Promise<StoredTask[]> {
+  const { saved, existing, asked } = await engine.database.changes.transaction(async (tx) => {
+    const stored = await lockTasks(tx, taskIds);
+    const changes = taskIds.map((taskId) => ({ before: stored.get(taskId), after: change(taskId, stored.get(taskId)) }));
+    const pausing = changes.filter(({ before, after }) => before && after.state === 'paused' && before.state !== 'paused');
+    return {
+      saved: await saveTasks(engine, tx, changes),
+      existing: changes.flatMap(({ before, after }) => (before ? [{ ...before, state: after.state }] : [])),
+      asked: await stopRuns(engine, tx, await unfinishedRuns(tx, pausing.map(({ after }) => after.taskId), false), 'pause'),
+    };
+  });
+
+  if (saved.some(({ nextAt }) => nextAt !== null && nextAt < engine.clock.now() + 2 * LOOK_AHEAD_MS)) engine.planner.duty.kick();
+  for (const { app } of existing) engine.claimer.wake(app);
+  if (asked.length > 0) await untilStopped(engine, asked, 'pause');
+  // Slots planned under the old definition stand, so the reply waits until the last of them has passed.
+  const lastPlanned = existing.reduce((last, { state, plannedAt }) => (state === 'paused' ? last : Math.max(last, plannedAt)), 0);
+  const wait = Math.min(lastPlanned + RELEASE_MARGIN_MS - engine.clock.now(), 2 * LOOK_AHEAD_MS);
+  if (wait > 0) await sleep(wait);
+  return saved;
+}

@@ -1,0 +1,79 @@
+// Writes many rows with one statement, by sending them as one JSON parameter.
+import { type RawBuilder, sql } from 'kysely';
+import type { Column, Table } from './columns';
+import type { Dialect } from './dialects/dialect';
+import { type TableName, TABLES } from './tables';
+
+export type Cells = Readonly<Record<string, unknown>>;
+export interface Change<Row = Cells> {
+  /** The primary key, and any other values that the row must still have. None may be null. */
+  where: Row;
+  set: Row;
+}
+
+export const BATCH_ROWS = 2500;
+/** Even when every character must be escaped twice, a statement stays below MariaDB's default packet limit. */
+const BATCH_CHARACTERS = 1_000_000;
+
+/** Splits items into batches that one statement can carry. */
+export function* batches<Item>(items: readonly Item[], characters: (item: Item) => number): Generator<Item[]> {
+  for (let from = 0, to = 0; from < items.length; from = to) {
+    for (let size = 0; to < items.length && to - from < BATCH_ROWS && size < BATCH_CHARACTERS; to++) size += characters(items[to]!);
+    yield items.slice(from, to);
+  }
+}
+
+export function charactersIn(cells: Cells): number {
+  let total = 0;
+  for (const name in cells) if (typeof cells[name] === 'string') total += cells[name].length;
+  return total;
+}
+
+/** Every row has the columns of the first. */
+export function insertStatement(dialect: Dialect, table: TableName, rows: Cells[], orIgnore: boolean): RawBuilder<unknown> {
+  const { columns }: Table = TABLES[table];
+  const names = Object.keys(rows[0]!);
+  const { from, values } = encode(dialect, names.map((name) => ({ column: columns[name]!, name, rows })));
+  const list = sql.join(names.map((name) => sql.id(name)));
+  const intoAndSelect = sql`into ${sql.table(table)} (${list}) select ${sql.join(values)} ${from ? sql`from ${from}` : sql``}`;
+  return orIgnore ? dialect.insertOrIgnore(intoAndSelect) : sql`insert ${intoAndSelect}`;
+}
+
+/** Every change has the columns of the first. In `condition`, the table is `t`. */
+export function updateStatement(dialect: Dialect, table: TableName, changes: Change[], condition?: RawBuilder<unknown>): RawBuilder<unknown> {
+  const { columns, key }: Table = TABLES[table];
+  const fields = (rows: Cells[]): Field[] => Object.keys(rows[0]!).map((name) => ({ column: columns[name]!, name, rows }));
+  const where = fields(changes.map((change) => change.where));
+  const set = fields(changes.map((change) => change.set));
+  const { from, values } = encode(dialect, [...where, ...set]);
+
+  // IS TRUE hides a test from the query planner, which has no good statistics here and must go by the primary key.
+  const tests = where.map(({ name }, index) => {
+    const test = sql`t.${sql.id(name)} = ${values[index]}`;
+    return key.includes(name) ? test : sql`(${test}) is true`;
+  });
+  if (condition) tests.push(sql`(${condition}) is true`);
+  return dialect.update({
+    table: sql`${sql.table(table)} as t`,
+    rows: from,
+    set: set.map(({ name }, index) => [name, values[where.length + index]!]),
+    where: sql.join(tests, sql` and `),
+  });
+}
+
+interface Field {
+  column: Column;
+  name: string;
+  rows: Cells[];
+}
+
+/** A value that all rows share is sent once, outside the JSON. In a burst that is most of them. */
+function encode(dialect: Dialect, fields: Field[]): { from: RawBuilder<unknown> | undefined; values: RawBuilder<unknown>[] } {
+  const varying = fields.filter(({ name, rows }) => rows.some((row) => row[name] !== rows[0]![name]));
+  const json = JSON.stringify(varying[0]?.rows.map((_, index) => varying.map(({ name, rows }) => rows[index]![name])));
+  const table = varying.length > 0 ? dialect.rows(json, varying.map(({ column }) => column.kind)) : undefined;
+  return {
+    from: table?.from,
+    values: fields.map((field) => table?.columns[varying.indexOf(field)] ?? dialect.value(field.rows[0]![field.name], field.column.kind)),
+  };
+}

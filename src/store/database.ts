@@ -1,0 +1,85 @@
+import { resolve } from 'node:path';
+import { CamelCasePlugin, Kysely } from 'kysely';
+import { Db } from './db';
+import type { Dialect, PoolOptions } from './dialects/dialect';
+import { PoolDriver } from './driver';
+import { migrate } from './migrate';
+import type { Tables } from './tables';
+
+/** Each kind of work has its own connections, so that none can starve another. */
+const POOLS = {
+  lease: { size: 1, timeoutMs: 2500 },
+  /** Planning, claiming, gates and the roster. */
+  planning: { size: 4, timeoutMs: 10_000 },
+  /** Workers joining and leaving. */
+  joining: { size: 3, timeoutMs: 20_000 },
+  results: { size: 2, timeoutMs: 20_000 },
+  /** What people and programs ask for through the API. */
+  changes: { size: 4, timeoutMs: 60_000 },
+  reading: { size: 4, timeoutMs: 30_000, readOnly: true },
+} satisfies Record<string, PoolOptions>;
+
+const MIGRATION_TIMEOUT_MS = 3_600_000;
+
+export type Database = Readonly<Record<keyof typeof POOLS, Db>> & {
+  /** Fails the statements under way, when the database seems to be gone. */
+  interrupt(): void;
+  close(): Promise<void>;
+};
+
+/** Connects, and brings the schema up to date. */
+export async function openDatabase(url: string): Promise<Database> {
+  const dialect = await dialectFor(url);
+  const drivers: PoolDriver[] = [];
+  const pools = Object.entries(POOLS).map(([name, options]) => {
+    const driver = new PoolDriver(dialect, options);
+    drivers.push(driver);
+    return [name, connect(dialect, driver)];
+  });
+  const database = {
+    ...Object.fromEntries(pools),
+    interrupt: () => drivers.forEach((driver) => driver.interrupt()),
+    close: async () => void (await Promise.all(drivers.splice(0).map((driver) => driver.destroy()))),
+  } as Database;
+
+  const migrator = new PoolDriver(dialect, { size: 1, timeoutMs: MIGRATION_TIMEOUT_MS });
+  try {
+    // The first pool finds an unreachable database in seconds, not after the migration's long time-out.
+    await database.planning.query.selectNoFrom(dialect.now.as('now')).execute();
+    await migrate(connect(dialect, migrator));
+    return database;
+  } catch (error) {
+    await database.close();
+    throw error;
+  } finally {
+    await migrator.destroy();
+  }
+}
+
+function connect(dialect: Dialect, driver: PoolDriver): Db {
+  const query = new Kysely<Tables>({
+    dialect: { ...dialect.kysely, createDriver: () => driver },
+    plugins: [new CamelCasePlugin({ maintainNestedObjectKeys: true })],
+  });
+  return new Db(query, dialect);
+}
+
+/** Drivers are loaded only when used. */
+async function dialectFor(url: string): Promise<Dialect> {
+  const path = sqlitePath(url);
+  if (path) return (await import('./dialects/sqlite.js')).sqliteDialect(path);
+  if (/^postgres(ql)?:\/\//.test(url)) return (await import('./dialects/postgres.js')).postgresDialect(url);
+  if (/^(mysql|mariadb):\/\//.test(url)) return (await import('./dialects/mysql.js')).mysqlDialect(url);
+  throw new Error(`The database URL must be sqlite:PATH, postgres://… or mysql://…, not "${withoutSecrets(url)}"`);
+}
+
+export function sqlitePath(url: string): string | undefined {
+  const path = /^sqlite:(?:\/\/)?(.+)$/.exec(url)?.[1];
+  if (path === ':memory:') throw new Error('An in-memory SQLite database would lose every run. Give a file: sqlite:PATH');
+  return path && resolve(path);
+}
+
+/** The URL as it may be shown. */
+export function withoutSecrets(url: string): string {
+  return url.startsWith('sqlite:') ? url : url.replace(/^(.*?\/\/)?.*@/s, '$1').replace(/[?\s].*/s, '');
+}

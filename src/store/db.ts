@@ -1,0 +1,74 @@
+import type { Kysely, RawBuilder, SelectQueryBuilder, SqlBool } from 'kysely';
+import { batches, type Change, charactersIn, insertStatement, updateStatement } from './batch';
+import type { Dialect } from './dialects/dialect';
+import { DatabaseError } from './driver';
+import type { TableName, Tables } from './tables';
+
+const CONFLICT_TRIES = 8;
+
+/** Thrown inside a transaction to have it rolled back and run again. */
+export class Conflict extends Error {}
+
+/** A pool, or one transaction on it: what every store function takes first. */
+export class Db {
+  constructor(
+    readonly query: Kysely<Tables>,
+    readonly dialect: Dialect,
+  ) {}
+
+  /** Runs `work` again if it loses a race, so it must change nothing outside the database. */
+  async transaction<T>(work: (tx: Db) => Promise<T>): Promise<T> {
+    if (this.query.isTransaction) return work(this);
+    for (let tries = 1; ; tries++) {
+      try {
+        return await this.query.transaction().execute((tx) => work(new Db(tx, this.dialect)));
+      } catch (error) {
+        const conflict = error instanceof Conflict || (error instanceof DatabaseError && error.conflict);
+        if (!conflict || tries === CONFLICT_TRIES) throw error;
+      }
+    }
+  }
+
+  /** Returns how many rows were new. */
+  async insert<Name extends TableName>(table: Name, rows: readonly Partial<Tables[Name]>[], onDuplicate?: 'ignore'): Promise<number> {
+    let count = 0;
+    for (const batch of batches(rows, charactersIn)) {
+      count += await this.execute(insertStatement(this.dialect, table, batch, onDuplicate === 'ignore'));
+    }
+    return count;
+  }
+
+  /** Returns how many rows matched. */
+  async update<Name extends TableName>(table: Name, changes: readonly Change<Partial<Tables[Name]>>[], condition?: RawBuilder<unknown>): Promise<number> {
+    let count = 0;
+    for (const batch of batches(changes, (change) => charactersIn(change.set))) {
+      count += await this.execute(updateStatement(this.dialect, table, batch, condition));
+    }
+    return count;
+  }
+
+  oneOf(column: string, values: readonly (string | number)[]): RawBuilder<SqlBool> {
+    return this.dialect.oneOf(column, values);
+  }
+
+  /** Holds the selected rows until the transaction ends. On SQLite a transaction already holds everything. */
+  locking<From extends keyof Schema, Schema, Row>(
+    select: SelectQueryBuilder<Schema, From, Row>,
+    mode: 'wait' | 'skipLocked' | 'shared' = 'wait',
+  ): SelectQueryBuilder<Schema, From, Row> {
+    if (!this.dialect.rowLocks) return select;
+    if (mode === 'shared') return select.modifyEnd(this.dialect.sharedLock);
+    return mode === 'wait' ? select.forUpdate() : select.forUpdate().skipLocked();
+  }
+
+  private async execute(statement: RawBuilder<unknown>): Promise<number> {
+    return Number((await statement.execute(this.query)).numAffectedRows);
+  }
+}
+
+/** Reads by a list of keys too long for one statement. */
+export async function inBatches<Row>(keys: readonly string[], read: (batch: string[]) => Promise<Row[]>): Promise<Row[]> {
+  const pages: Row[][] = [];
+  for (const batch of batches(keys, () => 0)) pages.push(await read(batch));
+  return pages.flat();
+}

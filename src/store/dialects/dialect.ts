@@ -1,0 +1,66 @@
+import type { Dialect as KyselyDialect, Expression, QueryResult, RawBuilder, SqlBool } from 'kysely';
+import type { ColumnKind } from '../columns';
+
+/** No lock outlives a silent server by more than this. */
+export const IDLE_TRANSACTION_SECONDS = 3;
+
+export interface Connection {
+  query(sql: string, parameters: readonly unknown[]): Promise<QueryResult<unknown>>;
+  release(): void;
+  /** In place of `release`, for a connection in an unknown state. */
+  destroy(): void;
+}
+
+export interface Pool {
+  acquire(): Promise<Connection>;
+  close(): Promise<void>;
+}
+
+export interface PoolOptions {
+  size: number;
+  /** How long a statement may take before its connection is given up. */
+  timeoutMs: number;
+  readOnly?: true;
+}
+
+export interface UpdateParts {
+  /** Aliased `t`. */
+  table: RawBuilder<unknown>;
+  /** From `rows`. */
+  rows: RawBuilder<unknown> | undefined;
+  set: [column: string, value: Expression<unknown>][];
+  where: RawBuilder<unknown>;
+}
+
+/** All that differs between the databases. */
+export interface Dialect {
+  readonly kysely: Omit<KyselyDialect, 'createDriver'>;
+  openPool(options: PoolOptions): Pool;
+  readonly types: Readonly<Record<ColumnKind, string>>;
+  readonly tableOptions: string;
+  readonly sparseIndexes: boolean;
+  readonly rowLocks: boolean;
+  readonly sharedLock: RawBuilder<unknown>;
+  /** Epoch milliseconds, with a fraction. */
+  readonly now: RawBuilder<number>;
+  readonly begin: readonly string[];
+  readonly afterTransaction: readonly string[];
+  /** Inside a transaction: keep other servers from migrating, and let them again. */
+  readonly lockSchema: RawBuilder<unknown> | undefined;
+  readonly unlockSchema: RawBuilder<unknown> | undefined;
+  /** Ends sessions that hold locks for a server which fell silent where no time-out applies. */
+  readonly endSilentSessions: RawBuilder<unknown> | undefined;
+  /** Turns one JSON parameter, an array of arrays, into a table `r` and an expression for each of its columns. */
+  rows(json: string, kinds: ColumnKind[]): { from: RawBuilder<unknown>; columns: RawBuilder<unknown>[] };
+  value(value: unknown, kind: ColumnKind): RawBuilder<unknown>;
+  oneOf(column: string, values: readonly (string | number)[]): RawBuilder<SqlBool>;
+  insertOrIgnore(intoAndSelect: RawBuilder<unknown>): RawBuilder<unknown>;
+  update(parts: UpdateParts): RawBuilder<unknown>;
+  /** The statement lost a race (a deadlock, a duplicate key) and changed nothing. */
+  isConflict(error: unknown): boolean;
+  indexExists(error: unknown): boolean;
+}
+
+export function errorCode(error: unknown): string {
+  return (error as { code?: string } | undefined)?.code ?? '';
+}

@@ -1,0 +1,92 @@
+import { PostgresAdapter, PostgresIntrospector, PostgresQueryCompiler, sql } from 'kysely';
+import pg from 'pg';
+import { type ColumnKind, fromBigInt } from '../columns';
+import { type Connection, type Dialect, errorCode, IDLE_TRANSACTION_SECONDS, type Pool, type PoolOptions } from './dialect';
+import { insertOrIgnore, update } from './standard';
+
+const CASTS: Record<ColumnKind, string> = {
+  id: 'bigint',
+  time: 'bigint',
+  integer: 'integer',
+  real: 'float8',
+  word: 'text',
+  key: 'text',
+  text: 'text',
+};
+const DEADLOCK = '40P01';
+const DUPLICATE_KEY = '23505';
+const SCHEMA_LOCK = 0x62656c66;
+
+/** Nothing here relies on the state of a connection, so PgBouncer may hand out any. */
+export function postgresDialect(url: string): Dialect {
+  return {
+    kysely: {
+      createAdapter: () => new PostgresAdapter(),
+      createIntrospector: (db) => new PostgresIntrospector(db),
+      createQueryCompiler: () => new PostgresQueryCompiler(),
+    },
+    openPool: (options) => openPool(url, options),
+    types: { ...CASTS, word: 'text collate "C"', key: 'text collate "C"' },
+    tableOptions: '',
+    sparseIndexes: true,
+    rowLocks: true,
+    sharedLock: sql`for share`,
+    now: sql`(extract(epoch from clock_timestamp()) * 1000)::float8`,
+    begin: [
+      `begin isolation level read committed; set local idle_in_transaction_session_timeout = '${IDLE_TRANSACTION_SECONDS}s'`,
+    ],
+    afterTransaction: [],
+    lockSchema: sql`select pg_advisory_xact_lock(${sql.lit(SCHEMA_LOCK)})`,
+    unlockSchema: undefined,
+    // A session cut off in the middle of a statement or its reply is not "idle in transaction".
+    endSilentSessions: sql`
+      select pg_terminate_backend(pid) from pg_stat_activity
+      where application_name = 'belfry' and datname = current_database() and usename = current_user
+        and state = 'active' and wait_event in ('ClientRead', 'ClientWrite') and backend_xid is not null
+        and query_start < clock_timestamp() - ${sql.lit(`${IDLE_TRANSACTION_SECONDS} seconds`)}::interval`,
+    rows: (json, kinds) => ({
+      from: sql`jsonb_array_elements(${json}::jsonb) as r(cells)`,
+      columns: kinds.map((kind, index) => sql.raw(`(r.cells->>${index})::${CASTS[kind]}`)),
+    }),
+    value: (value, kind) => sql`${value}::${sql.raw(CASTS[kind])}`,
+    oneOf: (column, values) => sql`${sql.ref(column)} = any(${values})`,
+    insertOrIgnore,
+    update,
+    isConflict: (error) => [DEADLOCK, DUPLICATE_KEY].includes(errorCode(error)),
+    indexExists: (error) => errorCode(error) === '42P07',
+  };
+}
+
+function openPool(url: string, { size, timeoutMs }: PoolOptions): Pool {
+  const types = new pg.TypeOverrides();
+  types.setTypeParser(pg.types.builtins.INT8, fromBigInt);
+  const pool = new pg.Pool({
+    connectionString: url,
+    application_name: 'belfry',
+    max: size,
+    connectionTimeoutMillis: timeoutMs,
+    idleTimeoutMillis: 120_000,
+    types,
+  });
+  // A broken connection shows as the failure of its next statement.
+  pool.on('error', () => {});
+  pool.on('connect', (client) => client.on('error', () => {}));
+
+  return {
+    async acquire(): Promise<Connection> {
+      const client = await pool.connect();
+      return {
+        async query(text, parameters) {
+          const { rows = [], rowCount } = await client.query(text, parameters as unknown[]);
+          return { rows, numAffectedRows: BigInt(rowCount ?? 0) };
+        },
+        release: () => client.release(),
+        destroy() {
+          client.connection.stream.destroy();
+          client.release(true);
+        },
+      };
+    },
+    close: () => pool.end(),
+  };
+}

@@ -1,0 +1,46 @@
+import { type Db, inBatches } from './db';
+import type { GateRow, WorkerRow } from './tables';
+
+/** `holder` is null when the gate's epoch has ended. Both come from one snapshot. */
+export type GateWithHolder = GateRow & { holder: WorkerRow['state'] | null };
+
+const UNWANTED = { wantedBy: null, wantedAt: null, busySince: null, busyUntil: null };
+
+export function readGates(db: Db, lanes: string[]): Promise<GateWithHolder[]> {
+  return inBatches(lanes, (some) =>
+    db.query
+      .selectFrom('belfryGates as g')
+      .leftJoin('belfryWorkers as w', 'w.epoch', 'g.epoch')
+      .selectAll('g')
+      .select('w.state as holder')
+      .where(db.oneOf('g.lane', some))
+      .execute(),
+  );
+}
+
+export async function wantedGates(db: Db, epochs: string[]): Promise<(GateRow & { wantedBy: string; wantedAt: number })[]> {
+  const select = db.query.selectFrom('belfryGates').selectAll().where('wantedAt', '>=', 0).where(db.oneOf('epoch', epochs));
+  return select.$narrowType<{ wantedBy: string; wantedAt: number }>().execute();
+}
+
+/** Returns how many were new. */
+export function createGates(db: Db, gates: Pick<GateRow, 'lane' | 'epoch'>[]): Promise<number> {
+  return db.insert('belfryGates', gates, 'ignore');
+}
+
+/** Compare-and-set. Returns how many moved. */
+export function moveGates(db: Db, moves: { lane: string; from: string; to: string }[]): Promise<number> {
+  return db.update('belfryGates', moves.map(({ lane, from, to }) => ({ where: { lane, epoch: from }, set: { epoch: to, ...UNWANTED } })));
+}
+
+export async function wantGates(db: Db, wants: { lane: string; holder: string; by: string; at: number }[]): Promise<void> {
+  await db.update('belfryGates', wants.map(({ lane, holder, by, at }) => ({ where: { lane, epoch: holder }, set: { wantedBy: by, wantedAt: at } })));
+}
+
+export async function unwantGates(db: Db, wants: { lane: string; by: string }[]): Promise<void> {
+  await db.update('belfryGates', wants.map(({ lane, by }) => ({ where: { lane, wantedBy: by }, set: UNWANTED })));
+}
+
+export async function answerBusy(db: Db, answers: Pick<GateRow, 'lane' | 'epoch' | 'busySince' | 'busyUntil'>[]): Promise<void> {
+  await db.update('belfryGates', answers.map(({ lane, epoch, ...set }) => ({ where: { lane, epoch }, set })));
+}

@@ -1,0 +1,19 @@
+import type { Db } from './db';
+import type { LogRow } from './tables';
+
+/** A line that was sent twice is stored once. */
+export async function insertLogs(db: Db, lines: LogRow[]): Promise<void> {
+  await db.insert('belfryLogs', lines, 'ignore');
+}
+
+export function readLogs(db: Db, runId: string, after: Pick<LogRow, 'attempt' | 'line'>, limit: number): Promise<LogRow[]> {
+  return db.query
+    .selectFrom('belfryLogs')
+    .selectAll()
+    .where('runId', '=', runId)
+    .where(({ or, and, eb }) => or([eb('attempt', '>', after.attempt), and([eb('attempt', '=', after.attempt), eb('line', '>', after.line)])]))
+    .orderBy('attempt')
+    .orderBy('line')
+    .limit(limit)
+    .execute();
+}

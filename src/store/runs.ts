@@ -1,0 +1,168 @@
+// Runs that are not finished, and the writes that finish them. Lists for people are in history.ts.
+import { type SelectQueryBuilder, sql } from 'kysely';
+import { BATCH_ROWS } from './batch';
+import { type Db, inBatches } from './db';
+import { type AttemptRow, LIVE_STATUSES, PARKED, type RunRow, type Tables } from './tables';
+
+export type NewRun = Pick<
+  RunRow,
+  'id' | 'taskId' | 'slot' | 'shard' | 'origin' | 'shardTotal' | 'app' | 'cause' | 'status' | 'attempt' | 'dueAt'
+> &
+  Pick<RunRow, 'wakeAt' | 'epoch' | 'workerId' | 'target' | 'params' | 'reason' | 'missed'>;
+
+export type RunUpdate = Partial<RunRow> & { id: string };
+
+/** One attempt in the hands of one epoch. A write conditional on it does nothing once the run has moved on. */
+export interface Fence {
+  id: string;
+  attempt: number;
+  epoch: string;
+}
+
+/** Returns the ids of those left out because their task, slot, shard and origin already have a run. */
+export async function insertRuns(tx: Db, runs: NewRun[]): Promise<Set<string>> {
+  if ((await tx.insert('belfryRuns', runs, 'ignore')) === runs.length) return new Set();
+  const leftOut = new Set(runs.map((run) => run.id));
+  for (const { id } of await readRuns(tx, [...leftOut])) leftOut.delete(id);
+  return leftOut;
+}
+
+export function readRuns(db: Db, ids: readonly string[]): Promise<RunRow[]> {
+  return inBatches(ids, (some) => db.query.selectFrom('belfryRuns').selectAll().where(db.oneOf('id', some)).execute());
+}
+
+export function lockRuns(tx: Db, ids: readonly string[]): Promise<RunRow[]> {
+  return inBatches(ids.toSorted(), (some) =>
+    tx.locking(tx.query.selectFrom('belfryRuns').selectAll().where(tx.oneOf('id', some)).orderBy('id')).execute(),
+  );
+}
+
+/** The caller holds their locks. All have the same columns. */
+export async function updateRuns(tx: Db, runs: RunUpdate[]): Promise<void> {
+  await tx.update('belfryRuns', runs.map(({ id, ...set }) => ({ where: { id }, set })));
+}
+
+/** Returns how many were written. */
+export function updateFenced(db: Db, changes: { where: Fence; set: Partial<RunRow> }[]): Promise<number> {
+  return db.update('belfryRuns', changes);
+}
+
+/** Marks the attempts as running unless they are to be stopped, and returns the ids of those that may start. */
+export async function confirmRuns(db: Db, fences: Fence[], startedAt: number): Promise<Set<string>> {
+  const set = { status: 'running', startedAt } as const;
+  const ids = fences.map((fence) => fence.id);
+  const count = await db.update('belfryRuns', fences.map((where) => ({ where, set })), sql`t.stop is null`);
+  if (count === fences.length) return new Set(ids);
+  const rows = new Map((await readRuns(db, ids)).map((row) => [row.id, row]));
+  const confirmed = fences.filter(({ id, attempt, epoch }) => {
+    const row = rows.get(id);
+    return row?.status === 'running' && row.attempt === attempt && row.epoch === epoch && row.stop === null;
+  });
+  return new Set(confirmed.map((fence) => fence.id));
+}
+
+export async function runsOfEpoch(db: Db, epoch: string): Promise<string[]> {
+  const select = db.query.selectFrom('belfryRuns').select('id').where('status', 'in', ['assigned', 'running']);
+  return (await select.where('epoch', '=', epoch).execute()).map((row) => row.id);
+}
+
+export interface Claim {
+  serverId: string;
+  now: number;
+  until: number;
+  /** Tasks of which this server holds enough for now. */
+  exceptTasks: string[];
+}
+
+/** Runs that want a server's attention, except those of a worker on another live server. */
+function awake(db: Db, { serverId, now, until, exceptTasks }: Claim): SelectQueryBuilder<Tables, 'belfryRuns', object> {
+  return db.query
+    .selectFrom('belfryRuns')
+    .where('wakeAt', '<=', until)
+    .where(({ or, eb, selectFrom }) => {
+      const elsewhere = selectFrom('belfryWorkers as w')
+        .innerJoin('belfryServers as s', 's.id', 'w.serverId')
+        .select('w.id')
+        .where('w.state', '=', 'connected')
+        .where('s.id', '<>', serverId)
+        .where('s.leaseUntil', '>', now);
+      return or([eb('workerId', 'is', null), eb('workerId', 'not in', elsewhere)]);
+    })
+    .$if(exceptTasks.length > 0, (select) =>
+      select.where(({ or, eb, not }) => or([eb('stop', 'is not', null), not(db.oneOf('taskId', exceptTasks))])),
+    )
+    .orderBy('wakeAt');
+}
+
+export async function findAwakeRuns(db: Db, claim: Claim, limit: number): Promise<string[]> {
+  return (await awake(db, claim).select('id').limit(limit).execute()).map((row) => row.id);
+}
+
+/** Locks those of the runs that still want this server's attention and that no other server is looking at. */
+export async function lockAwakeRuns(tx: Db, claim: Claim, ids: string[]): Promise<RunRow[]> {
+  const select = tx.query.selectFrom('belfryRuns').selectAll().where(tx.oneOf('id', ids)).orderBy('id');
+  const rows = await tx.locking(select, 'skipLocked').execute();
+  return rows.filter(({ wakeAt }) => wakeAt !== null && wakeAt <= claim.until);
+}
+
+/** Wakes one batch, and says whether there may be more. */
+export function wakeRuns(db: Db, by: 'app' | 'taskId', values: string[]): Promise<boolean> {
+  return db.transaction(async (tx) => {
+    const select = tx.query.selectFrom('belfryRuns').select(['id', 'dueAt']).where('wakeAt', '=', PARKED);
+    const parked = await tx.locking(select.where(tx.oneOf(by, values)).limit(BATCH_ROWS)).execute();
+    await updateRuns(tx, parked.map(({ id, dueAt }) => ({ id, wakeAt: dueAt })));
+    return parked.length === BATCH_ROWS;
+  });
+}
+
+/** The ids of these tasks' unfinished runs: either the delayed ones, or all the others. */
+export async function unfinishedRuns(db: Db, taskIds: string[], delayed: boolean): Promise<string[]> {
+  const rows = await inBatches(taskIds, (some) =>
+    db.query
+      .selectFrom('belfryRuns')
+      .select('id')
+      .where('status', 'in', LIVE_STATUSES)
+      .where(db.oneOf('taskId', some))
+      .where('cause', delayed ? '=' : '<>', 'delayed')
+      .execute(),
+  );
+  return rows.map((row) => row.id);
+}
+
+/** Those of the given tasks' slots that still have an unfinished run. */
+export function unfinishedSlots(db: Db, taskIds: string[], since: number): Promise<Pick<RunRow, 'taskId' | 'slot'>[]> {
+  return inBatches(taskIds, (some) =>
+    db.query
+      .selectFrom('belfryRuns')
+      .select(['taskId', 'slot'])
+      .where(db.oneOf('taskId', some))
+      .where('slot', '>=', since)
+      .where('origin', '=', '')
+      .where('status', 'in', LIVE_STATUSES)
+      .execute(),
+  );
+}
+
+export async function insertAttempts(tx: Db, attempts: AttemptRow[]): Promise<void> {
+  await tx.insert('belfryAttempts', attempts);
+}
+
+/** The runs that an earlier trigger with this key made, in order of shard. Empty if there was none. */
+export async function runsOfKey(db: Db, taskId: string, origin: string): Promise<string[]> {
+  const rows = await db.query
+    .selectFrom('belfryKeys as k')
+    .innerJoin('belfryRuns as r', (join) =>
+      join.onRef('r.taskId', '=', 'k.taskId').onRef('r.slot', '=', 'k.slot').onRef('r.origin', '=', 'k.origin'),
+    )
+    .select('r.id')
+    .where('k.taskId', '=', taskId)
+    .where('k.origin', '=', origin)
+    .orderBy('r.shard')
+    .execute();
+  return rows.map((row) => row.id);
+}
+
+/** False if the key has been used. */
+export async function takeKey(tx: Db, key: Tables['belfryKeys']): Promise<boolean> {
+  return (await tx.insert('belfryKeys', [key], 'ignore')) === 1;
+}

@@ -1,0 +1,55 @@
+import { type SelectQueryBuilder, sql, type SqlBool } from 'kysely';
+import type { TaskState } from '../task/options';
+import { type Db, inBatches } from './db';
+import type { ClockRow, Tables, TaskRow } from './tables';
+
+export type StoredTask = TaskRow & Pick<ClockRow, 'version' | 'nextAt' | 'plannedAt'>;
+
+export interface TaskFilter {
+  app?: string | undefined;
+  state?: TaskState | undefined;
+  /** Part of the id, the name or a tag, in any case. */
+  q?: string | undefined;
+  /** The task id after which to begin. */
+  after?: string | undefined;
+}
+
+type Joined = Tables & { t: TaskRow; c: ClockRow };
+
+function withClocks(db: Db): SelectQueryBuilder<Joined, 't' | 'c', StoredTask> {
+  return db.query
+    .selectFrom('belfryTasks as t')
+    .innerJoin('belfryClocks as c', 'c.taskId', 't.taskId')
+    .selectAll('t')
+    .select(['c.version', 'c.nextAt', 'c.plannedAt']);
+}
+
+export function readTasks(db: Db, taskIds: readonly string[]): Promise<StoredTask[]> {
+  return inBatches(taskIds, (some) => withClocks(db).where(db.oneOf('t.taskId', some)).execute());
+}
+
+/** In order of id. */
+export function listTasks(db: Db, { app, state, q, after }: TaskFilter, limit: number): Promise<StoredTask[]> {
+  let select = withClocks(db);
+  if (app !== undefined) select = select.where('t.app', '=', app);
+  if (state !== undefined) select = select.where('t.state', '=', state);
+  if (q) select = select.where(sql<SqlBool>`t.search like ${`%${q.toLowerCase().replace(/[!%_]/g, '!$&')}%`} escape '!'`);
+  if (after !== undefined) select = select.where('t.taskId', '>', after);
+  return select.orderBy('t.taskId').limit(limit).execute();
+}
+
+export async function insertTasks(tx: Db, tasks: TaskRow[], clocks: ClockRow[]): Promise<void> {
+  await tx.insert('belfryClocks', clocks);
+  await tx.insert('belfryTasks', tasks);
+}
+
+export async function updateTasks(tx: Db, tasks: TaskRow[]): Promise<void> {
+  await tx.update('belfryTasks', tasks.map(({ taskId, ...set }) => ({ where: { taskId }, set })));
+}
+
+export async function deleteTasks(tx: Db, taskIds: string[]): Promise<void> {
+  if (taskIds.length === 0) return;
+  for (const table of ['belfryClocks', 'belfryTasks'] as const) {
+    await tx.query.deleteFrom(table).where(tx.oneOf('taskId', taskIds)).execute();
+  }
+}

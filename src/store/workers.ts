@@ -1,0 +1,50 @@
+import type { Db } from './db';
+import type { WorkerRow } from './tables';
+
+/** A worker, with the end of its server's lease; null if that server's row has been reused. */
+export type WorkerWithLease = WorkerRow & { leaseUntil: number | null };
+
+/** The workers that are not gone, oldest first. */
+export function listWorkers(db: Db, app?: string): Promise<WorkerWithLease[]> {
+  return db.query
+    .selectFrom('belfryWorkers as w')
+    .leftJoin('belfryServers as s', 's.id', 'w.serverId')
+    .selectAll('w')
+    .select('s.leaseUntil')
+    .where('w.state', 'in', ['connected', 'away'])
+    .$if(app !== undefined, (select) => select.where('w.app', '=', app!))
+    .orderBy('w.joinedAt')
+    .orderBy('w.id')
+    .execute();
+}
+
+export async function insertWorkerIfNew(db: Db, worker: WorkerRow): Promise<void> {
+  await db.insert('belfryWorkers', [worker], 'ignore');
+}
+
+/** Whoever ends a worker's epoch holds this lock, and so waits for every transaction that is giving it runs. */
+export function lockWorker(tx: Db, id: string): Promise<WorkerRow | undefined> {
+  return tx.locking(tx.query.selectFrom('belfryWorkers').selectAll().where('id', '=', id)).executeTakeFirst();
+}
+
+/** The workers' current epochs, none of which can end before this transaction does. */
+export async function holdEpochs(tx: Db, workerIds: string[]): Promise<Set<string | null>> {
+  const select = tx.query.selectFrom('belfryWorkers').select('epoch').where(tx.oneOf('id', workerIds));
+  return new Set((await tx.locking(select, 'shared').execute()).map((row) => row.epoch));
+}
+
+export async function updateWorker(db: Db, id: string, set: Partial<WorkerRow>): Promise<void> {
+  await db.update('belfryWorkers', [{ where: { id }, set }]);
+}
+
+export async function touchWorker(db: Db, id: string, app: string, set: Pick<WorkerRow, 'seenAt' | 'grace'>): Promise<void> {
+  await db.update('belfryWorkers', [{ where: { id, app }, set }]);
+}
+
+export async function writeLoads(db: Db, loads: { id: string; running: number }[]): Promise<void> {
+  await db.update('belfryWorkers', loads.map(({ id, running }) => ({ where: { id }, set: { running } })));
+}
+
+export async function forgetWorkers(db: Db, goneBefore: number): Promise<void> {
+  await db.query.deleteFrom('belfryWorkers').where('state', '=', 'gone').where('seenAt', '<', goneBefore).execute();
+}
