@@ -1,3 +1,6 @@
+export { type Client, type ClientOptions, createClient } from './client/client';
+export { ApiError } from './client/request';
+export type * from './protocol/api';
 export { nextFireTimes } from './schedule/next-fire-times';
 export { DefinitionError } from './task/check';
 export { LIMITS } from './task/limits';

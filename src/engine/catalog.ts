@@ -59,7 +59,13 @@ export class Catalog {
   private compile(row: StoredTask): KnownTask {
     const { taskId, app, version, state } = row;
     try {
-      return { ...compileTask(effectiveDefinition(row), this.engine.timeZone), app, version, state, orphaned: row.orphaned === 1 };
+      return {
+        ...compileTask(effectiveDefinition(row), this.engine.timeZone),
+        app,
+        version,
+        state,
+        orphaned: row.orphaned === 1,
+      };
     } catch (error) {
       // Say, a zone that only another server's Node knows. Set aside like an orphan, it holds up no other task.
       this.engine.log.error({ taskId, err: error }, 'this server cannot read a stored task, which will not run');

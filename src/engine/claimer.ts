@@ -37,7 +37,7 @@ export class Claimer {
 
   private async pass(): Promise<number> {
     const { database, clock, lease, roster, membership, recorder, catalog } = this.engine;
-    if (!lease.isFresh() || recorder.overloaded) return POLL_MS;
+    if (!this.engine.ready || recorder.overloaded) return POLL_MS;
     const db = database.planning;
     await drainSet(this.appsToWake, (apps) => wakeRuns(db, 'app', apps));
     await drainSet(this.tasksToWake, (taskIds) => wakeRuns(db, 'taskId', taskIds));
@@ -48,7 +48,8 @@ export class Claimer {
     if (ids.length > 0) {
       const parked = await placing(this.engine, db, (tx, placement) => this.claim(tx, placement, claim, ids));
       // A change to a task wakes its parked runs, but cannot have seen these if it came while they were being parked.
-      for (const [taskId, task] of await catalog.current(db, parked.keys())) if (task.version !== parked.get(taskId)) this.tasksToWake.add(taskId);
+      for (const [taskId, task] of await catalog.current(db, parked.keys()))
+        if (task.version !== parked.get(taskId)) this.tasksToWake.add(taskId);
     }
     if (ids.length === BATCH_ROWS || this.tasksToWake.size > 0) return 0;
     return roster.alone || membership.sessions.size === 0 ? POLL_MS : CLUSTER_POLL_MS;
@@ -58,11 +59,19 @@ export class Claimer {
   private async claim(tx: Db, placement: Placement, claim: Claim, ids: string[]): Promise<Map<string, string>> {
     const rows = await lockAwakeRuns(tx, claim, ids);
     const heard = rows.filter((row) => row.status !== 'waiting' && this.passOnStop(row));
-    await updateRuns(tx, heard.map(({ id }) => ({ id, wakeAt: null })));
+    await updateRuns(
+      tx,
+      heard.map(({ id }) => ({ id, wakeAt: null })),
+    );
 
     const waiting = rows.filter((row) => row.status === 'waiting').sort((a, b) => a.dueAt - b.dueAt || a.slot - b.slot);
-    const tasks = await this.engine.catalog.current(tx, waiting.map((row) => row.taskId));
-    const targets = new Set(waiting.some((row) => row.target !== null) ? (await listWorkers(tx)).map((worker) => worker.id) : []);
+    const tasks = await this.engine.catalog.current(
+      tx,
+      waiting.map((row) => row.taskId),
+    );
+    const targets = new Set(
+      waiting.some((row) => row.target !== null) ? (await listWorkers(tx)).map((worker) => worker.id) : [],
+    );
     const parked = new Map<string, string>();
     const placed: RunUpdate[] = [];
     const cancelled: Ending[] = [];

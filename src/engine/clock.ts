@@ -24,7 +24,10 @@ export class ClusterClock {
     // Some databases round down to the millisecond.
     const highest = reading + 1 - askedAt;
     const stepped = this.samples.length > 0 && (this.offset > highest + STEP_MS || this.offset < lowest - STEP_MS);
-    this.samples = [...this.samples.filter(({ offset }) => offset <= highest).slice(1 - SAMPLES), { offset: lowest, at: answeredAt }];
+    this.samples = [
+      ...this.samples.filter(({ offset }) => offset <= highest).slice(1 - SAMPLES),
+      { offset: lowest, at: answeredAt },
+    ];
     this.offset = Math.max(...this.samples.map(({ offset, at }) => offset - (answeredAt - at) * DRIFT));
     return stepped;
   }

@@ -62,7 +62,8 @@ export class Duty {
   private report(error: unknown): void {
     if (this.stopped || performance.now() - this.reportedAt < REPORT_EVERY_MS) return;
     this.reportedAt = performance.now();
-    if (error instanceof DatabaseError) this.log.warn({ duty: this.name, cause: error.message }, 'database call failed; retrying');
+    if (error instanceof DatabaseError)
+      this.log.warn({ duty: this.name, cause: error.message }, 'database call failed; retrying');
     else this.log.error({ duty: this.name, err: error }, 'background work failed; retrying');
   }
 }
@@ -72,7 +73,7 @@ export async function drainSet(set: Set<string>, step: (members: string[]) => Pr
   const members = [...set];
   set.clear();
   try {
-    for (let more = members.length > 0; more; ) more = await step(members);
+    for (let more = members.length > 0; more;) more = await step(members);
   } catch (error) {
     for (const member of members) set.add(member);
     throw error;

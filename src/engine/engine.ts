@@ -56,7 +56,15 @@ export class Engine {
     this.claimer = new Claimer(this);
     this.gatekeeper = new Gatekeeper(this);
     this.recorder = new Recorder(this);
-    const parts = [this.planner, this.claimer, this.gatekeeper, this.registrar, new Reaper(this), this.roster, this.membership];
+    const parts = [
+      this.planner,
+      this.claimer,
+      this.gatekeeper,
+      this.registrar,
+      new Reaper(this),
+      this.roster,
+      this.membership,
+    ];
     this.duties = parts.map((part) => part.duty);
   }
 
@@ -66,7 +74,10 @@ export class Engine {
     await initSetting(database.changes, 'timeZone', wanted ?? hostTimeZone());
     const stored = (await readSetting(database.changes, 'timeZone'))!;
     if (wanted !== undefined && wanted !== stored) {
-      log.warn({ stored, given: wanted }, "the installation's time zone was fixed at its first start, and stays as it is");
+      log.warn(
+        { stored, given: wanted },
+        "the installation's time zone was fixed at its first start, and stays as it is",
+      );
     }
 
     const engine = new Engine(database, log, stored);
@@ -87,10 +98,14 @@ export class Engine {
   }
 
   /** Sends the workers to other servers, and hands back what was staged for them. Their handlers run on. */
-  async stop(): Promise<void> {
+  turnWorkersAway(): void {
     this.stopping = true;
-    const resting = Promise.all(this.duties.map((duty) => duty.stop()));
     this.membership.disconnectAll('this server is stopping');
+  }
+
+  async stop(): Promise<void> {
+    this.turnWorkersAway();
+    const resting = Promise.all(this.duties.map((duty) => duty.stop()));
     this.dispatcher.stop();
 
     const patience = new AbortController();

@@ -22,7 +22,12 @@ export async function lockRunsOf(tx: Db, epoch: string | null): Promise<RunRow[]
 }
 
 /** Moves the started attempts, and their gates, to the next epoch. Returns the other runs, locked: they never started. */
-export async function carryOver(tx: Db, from: string | null, to: string, started: readonly Started[]): Promise<RunRow[]> {
+export async function carryOver(
+  tx: Db,
+  from: string | null,
+  to: string,
+  started: readonly Started[],
+): Promise<RunRow[]> {
   if (from === null) return [];
   const startedAt = new Map(started.map((one) => [attemptKey(one.runId, one.attempt), Math.floor(one.startedAt)]));
   const rows = await lockRunsOf(tx, from);
@@ -32,11 +37,17 @@ export async function carryOver(tx: Db, from: string | null, to: string, started
   });
   await updateRuns(tx, kept);
   const lanes = new Set(started.flatMap(({ lane }) => lane ?? []));
-  await moveGates(tx, [...lanes].map((lane) => ({ lane, from, to })));
+  await moveGates(
+    tx,
+    [...lanes].map((lane) => ({ lane, from, to })),
+  );
   return rows.filter(({ id, attempt }) => !startedAt.has(attemptKey(id, attempt)));
 }
 
 /** Sets runs that never started waiting for any worker, at no cost in attempts. */
 export async function handBack(tx: Db, rows: readonly RunRow[]): Promise<void> {
-  await updateRuns(tx, rows.map(({ id, dueAt, stop }) => ({ id, ...unplaced(stop ? 0 : dueAt), startedAt: null })));
+  await updateRuns(
+    tx,
+    rows.map(({ id, dueAt, stop }) => ({ id, ...unplaced(stop ? 0 : dueAt), startedAt: null })),
+  );
 }

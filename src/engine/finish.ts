@@ -38,12 +38,24 @@ export function neverStarted(status: FinalStatus, reason: string): Outcome {
 
 export function finalColumns({ status, startedAt, durationMs, value, reason }: Outcome): Partial<RunRow> {
   const succeeded = status === 'succeeded';
-  return { status, startedAt, durationMs, reason, result: succeeded ? value : null, error: succeeded ? null : value, epoch: null, wakeAt: null };
+  return {
+    status,
+    startedAt,
+    durationMs,
+    reason,
+    result: succeeded ? value : null,
+    error: succeeded ? null : value,
+    epoch: null,
+    wakeAt: null,
+  };
 }
 
 export async function finishRuns(engine: Engine, tx: Db, endings: readonly Ending[]): Promise<void> {
   if (endings.length === 0) return;
-  const tasks = await engine.catalog.current(tx, endings.map(({ row }) => row.taskId));
+  const tasks = await engine.catalog.current(
+    tx,
+    endings.map(({ row }) => row.taskId),
+  );
   const now = Math.ceil(engine.clock.now());
   const final: RunRow[] = [];
   const updates: RunUpdate[] = [];
@@ -72,12 +84,25 @@ export interface Retry {
 
 /** Files each run's attempt away, and sets the run waiting for the next. */
 export async function retryRuns(tx: Db, retries: readonly Retry[]): Promise<void> {
-  const attempts = retries.map(({ row: { id, attempt, status, workerId, startedAt, durationMs, error, reason } }): AttemptRow => {
-    return { runId: id, attempt, status: status as FinalStatus, workerId, startedAt, durationMs, error, reason };
-  });
-  const blank = { stop: null, startedAt: null, durationMs: null, progress: null, result: null, error: null, reason: null };
+  const attempts = retries.map(
+    ({ row: { id, attempt, status, workerId, startedAt, durationMs, error, reason } }): AttemptRow => {
+      return { runId: id, attempt, status: status as FinalStatus, workerId, startedAt, durationMs, error, reason };
+    },
+  );
+  const blank = {
+    stop: null,
+    startedAt: null,
+    durationMs: null,
+    progress: null,
+    result: null,
+    error: null,
+    reason: null,
+  };
   await insertAttempts(tx, attempts);
-  await updateRuns(tx, retries.map(({ row, dueAt }) => ({ id: row.id, attempt: row.attempt + 1, dueAt, ...unplaced(dueAt), ...blank })));
+  await updateRuns(
+    tx,
+    retries.map(({ row, dueAt }) => ({ id: row.id, attempt: row.attempt + 1, dueAt, ...unplaced(dueAt), ...blank })),
+  );
 }
 
 /** A fixed delay begins when the last shard of the latest slot has ended for good. */
@@ -85,9 +110,15 @@ async function restartDelays(tx: Db, tasks: Map<string, KnownTask>, final: RunRo
   const ended = final.filter(({ taskId, origin }) => origin === '' && tasks.get(taskId)?.schedule?.delay !== undefined);
   if (ended.length === 0) return;
   // Locked before looking, so that of two shards that end together the second sees the first.
-  const clocks = (await lockClocks(tx, [...new Set(ended.map((row) => row.taskId))])).filter(({ nextAt }) => nextAt === null);
+  const clocks = (await lockClocks(tx, [...new Set(ended.map((row) => row.taskId))])).filter(
+    ({ nextAt }) => nextAt === null,
+  );
   const since = Math.min(now, ...clocks.map((clock) => clock.plannedAt));
-  const unfinished = await unfinishedSlots(tx, clocks.map((clock) => clock.taskId), since);
+  const unfinished = await unfinishedSlots(
+    tx,
+    clocks.map((clock) => clock.taskId),
+    since,
+  );
   const busy = new Set(unfinished.map(({ taskId, slot }) => `${slot} ${taskId}`));
 
   const restarted = clocks.flatMap(({ taskId, plannedAt }) => {

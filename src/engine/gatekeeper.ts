@@ -2,7 +2,16 @@
 // gate from run to run, so the usual case writes nothing. Another worker with a run in that lane asks for the gate as
 // soon as the run is staged. The holder hands it over once it has nothing going and nothing due sooner; until then it
 // answers with the time for which it has been busy, and the asker applies the overlap policy to that.
-import { answerBusy, createGates, type GateWithHolder, moveGates, readGates, unwantGates, wantedGates, wantGates } from '../store/gates';
+import {
+  answerBusy,
+  createGates,
+  type GateWithHolder,
+  moveGates,
+  readGates,
+  unwantGates,
+  wantedGates,
+  wantGates,
+} from '../store/gates';
 import { REPLACED } from '../task/lanes';
 import { Duty } from './duty';
 import type { Engine } from './engine';
@@ -66,7 +75,9 @@ export class Gatekeeper {
     }
     await unwantGates(db, withdrawn);
 
-    const rows = new Map((await readGates(db, [...new Set(needs.map(({ gate }) => gate.lane))])).map((row) => [row.lane, row]));
+    const rows = new Map(
+      (await readGates(db, [...new Set(needs.map(({ gate }) => gate.lane))])).map((row) => [row.lane, row]),
+    );
     // Of several sessions here that need one gate, the one whose run is due first tries for it.
     const first = new Map<string, Need>();
     for (const need of needs.sort((a, b) => a.dueAt - b.dueAt)) {
@@ -79,17 +90,35 @@ export class Gatekeeper {
       if (!first.has(need.gate.lane)) first.set(need.gate.lane, need);
     }
 
-    const trying = [...first.values()].map((need) => ({ ...need, lane: need.gate.lane, row: rows.get(need.gate.lane) }));
+    const trying = [...first.values()].map((need) => ({
+      ...need,
+      lane: need.gate.lane,
+      row: rows.get(need.gate.lane),
+    }));
     const fresh = trying.filter(({ row }) => !row);
     const free = trying.filter(({ row }) => row && !row.holder);
     const asks = trying.filter(({ row, epoch, dueAt }) => row?.holder && shouldAsk(row, epoch, dueAt));
     // When only some were won, the next pass reads which.
-    if ((await createGates(db, fresh.map(({ lane, epoch }) => ({ lane, epoch })))) === fresh.length) fresh.forEach((need) => this.gained(need));
-    if ((await moveGates(db, free.map(({ lane, row, epoch }) => ({ lane, from: row!.epoch, to: epoch })))) === free.length) {
+    if (
+      (await createGates(
+        db,
+        fresh.map(({ lane, epoch }) => ({ lane, epoch })),
+      )) === fresh.length
+    )
+      fresh.forEach((need) => this.gained(need));
+    if (
+      (await moveGates(
+        db,
+        free.map(({ lane, row, epoch }) => ({ lane, from: row!.epoch, to: epoch })),
+      )) === free.length
+    ) {
       free.forEach((need) => this.gained(need));
     }
     for (const { gate } of asks) gate.asked = true;
-    await wantGates(db, asks.map(({ lane, row, epoch, dueAt }) => ({ lane, holder: row!.epoch, by: epoch, at: dueAt })));
+    await wantGates(
+      db,
+      asks.map(({ lane, row, epoch, dueAt }) => ({ lane, holder: row!.epoch, by: epoch, at: dueAt })),
+    );
   }
 
   private gained({ session, epoch, gate }: Need): void {

@@ -3,7 +3,10 @@ import { laneOf, type LaneRun } from '../task/lanes';
 import type { Task } from '../task/task';
 import type { Session } from './session';
 
-export type RunFacts = Pick<RunRow, 'id' | 'slot' | 'shard' | 'shardTotal' | 'origin' | 'cause' | 'attempt' | 'dueAt' | 'params'>;
+export type RunFacts = Pick<
+  RunRow,
+  'id' | 'slot' | 'shard' | 'shardTotal' | 'origin' | 'cause' | 'attempt' | 'dueAt' | 'params'
+>;
 
 /** The origin of a run that was triggered with a key starts with this. */
 export const KEYED = 'key:';

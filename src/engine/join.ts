@@ -46,12 +46,23 @@ export async function join(engine: Engine, { info, epoch }: Session): Promise<Jo
   } as const;
   // The row comes first, so that every later step, the undoing of a failed join included, waits for the same lock.
   const id = info.workerId;
-  await insertWorkerIfNew(db, { id, app: info.app, state: 'gone', epoch: null, connection: -1, cordoned: 0, running: 0, joinedAt: now, ...facts });
+  await insertWorkerIfNew(db, {
+    id,
+    app: info.app,
+    state: 'gone',
+    epoch: null,
+    connection: -1,
+    cordoned: 0,
+    running: 0,
+    joinedAt: now,
+    ...facts,
+  });
 
   return db.transaction(async (tx) => {
     const before = (await lockWorker(tx, id))!;
     if (before.app !== info.app) throw new Refused('conflict', `The worker id "${id}" is in use by another app`);
-    if (before.connection >= info.connection) throw new Error('The worker has connected again since this hello');
+    if (before.connection >= info.connection)
+      throw new Refused('unavailable', 'The worker has connected again since this hello');
     const set = { ...facts, state: 'connected', epoch, connection: info.connection } as const;
     await updateWorker(tx, id, set);
     const worker = { ...before, ...set };
@@ -59,16 +70,37 @@ export async function join(engine: Engine, { info, epoch }: Session): Promise<Jo
   });
 }
 
-async function takeOverRuns(engine: Engine, tx: Db, info: WorkerInfo, from: string | null, worker: WorkerRow & { epoch: string }): Promise<Omit<Joined, 'worker'>> {
+async function takeOverRuns(
+  engine: Engine,
+  tx: Db,
+  info: WorkerInfo,
+  from: string | null,
+  worker: WorkerRow & { epoch: string },
+): Promise<Omit<Joined, 'worker'>> {
   const { epoch } = worker;
   const rest = await carryOver(tx, from, epoch, startedBy(info));
-  const accepted = (await readRuns(tx, info.accepted.map(([runId]) => runId))).filter((row) => row.app === info.app);
-  const tasks = await engine.catalog.current(tx, [...rest, ...accepted].map((row) => row.taskId));
+  const accepted = (
+    await readRuns(
+      tx,
+      info.accepted.map(([runId]) => runId),
+    )
+  ).filter((row) => row.app === info.app);
+  const tasks = await engine.catalog.current(
+    tx,
+    [...rest, ...accepted].map((row) => row.taskId),
+  );
 
-  const stays = (row: RunRow): boolean => !worker.draining && !worker.cordoned && row.stop === null && tasks.has(row.taskId);
+  const stays = (row: RunRow): boolean =>
+    !worker.draining && !worker.cordoned && row.stop === null && tasks.has(row.taskId);
   const unstarted = rest.filter(stays).sort((a, b) => a.dueAt - b.dueAt || a.slot - b.slot);
-  await updateRuns(tx, unstarted.map(({ id }) => ({ id, epoch, status: 'assigned', startedAt: null })));
-  await handBack(tx, rest.filter((row) => !stays(row)));
+  await updateRuns(
+    tx,
+    unstarted.map(({ id }) => ({ id, epoch, status: 'assigned', startedAt: null })),
+  );
+  await handBack(
+    tx,
+    rest.filter((row) => !stays(row)),
+  );
   return { accepted, unstarted, tasks };
 }
 

@@ -68,7 +68,12 @@ export class Lease {
     clearTimeout(this.timer);
     this.held = false;
     const leaseUntil = Math.ceil(this.engine.clock.now());
-    await endLease(this.engine.database.lease, { node: this.node, id: this.serverId, idsUntil: this.ids.latest, leaseUntil });
+    await endLease(this.engine.database.lease, {
+      node: this.node,
+      id: this.serverId,
+      idsUntil: this.ids.latest,
+      leaseUntil,
+    });
   }
 
   private lapse(): void {
@@ -90,7 +95,12 @@ export class Lease {
 
   private extend(unbroken: boolean): Promise<boolean> {
     const now = Math.ceil(this.engine.clock.now());
-    const server = { node: this.node, id: this.serverId, idsUntil: Math.max(now, this.ids.latest) + LEASE_MS, skew: Date.now() - now };
+    const server = {
+      node: this.node,
+      id: this.serverId,
+      idsUntil: Math.max(now, this.ids.latest) + LEASE_MS,
+      skew: Date.now() - now,
+    };
     return extendLease(this.engine.database.lease, server, LEASE_MS, unbroken);
   }
 
@@ -124,6 +134,7 @@ function freeNode(servers: ServerRow[], now: number): { node: number; previous?:
   const used = new Set(servers.map((server) => server.node));
   for (let node = 0; node < NODES; node++) if (!used.has(node)) return { node };
   const oldest = servers.reduce((a, b) => (a.leaseUntil <= b.leaseUntil ? a : b));
-  if (oldest.leaseUntil > now) throw new Error(`A database can serve at most ${NODES} servers and embedded instances at once`);
+  if (oldest.leaseUntil > now)
+    throw new Error(`A database can serve at most ${NODES} servers and embedded instances at once`);
   return { node: oldest.node, previous: oldest };
 }

@@ -43,11 +43,18 @@ export class Manifests {
     for (const input of definitions) {
       const definition = checkDefinition(input);
       const json = JSON.stringify(definition);
-      if (declarations.push([definition.taskId, json, firstSeen.get(json) ?? createdAt]) % CHECKS_PER_TURN === 0) await yieldToLoop();
+      if (declarations.push([definition.taskId, json, firstSeen.get(json) ?? createdAt]) % CHECKS_PER_TURN === 0)
+        await yieldToLoop();
     }
     await insertManifest(db, app, id, declarations, createdAt);
-    const stale = stored.slice(KEPT).filter((manifest) => !live.has(manifest.id) && manifest.createdAt < now - KEPT_FOR_MS);
-    await deleteManifests(db, app, stale.map((manifest) => manifest.id));
+    const stale = stored
+      .slice(KEPT)
+      .filter((manifest) => !live.has(manifest.id) && manifest.createdAt < now - KEPT_FOR_MS);
+    await deleteManifests(
+      db,
+      app,
+      stale.map((manifest) => manifest.id),
+    );
     return this.remember(app, id, declarations);
   }
 

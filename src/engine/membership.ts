@@ -37,8 +37,10 @@ export class Membership {
   connect(info: WorkerInfo, executor: Executor): Session {
     if (!this.engine.ready) throw new Refused('unavailable', 'This server is not ready');
     const previous = this.sessions.get(info.workerId);
-    if (previous && previous.info.app !== info.app) throw new Refused('conflict', `The worker id "${info.workerId}" is in use by another app`);
-    if (previous && previous.info.connection >= info.connection) throw new Error('The worker has connected again since this hello');
+    if (previous && previous.info.app !== info.app)
+      throw new Refused('conflict', `The worker id "${info.workerId}" is in use by another app`);
+    if (previous && previous.info.connection >= info.connection)
+      throw new Refused('unavailable', 'The worker has connected again since this hello');
     if (previous) this.disconnect(previous, 'it has connected again');
     const session = new Session(this.engine, info, executor, this.engine.lease.nextId());
     this.sessions.set(info.workerId, session);
@@ -54,7 +56,17 @@ export class Membership {
     if (session.phase === 'ended') return;
 
     const { worker, unstarted, tasks } = joined;
-    session.member = { id, app, labels, canary, handlers, session, hash: hashOf(id), joinedAt: worker.joinedAt, running: 0 };
+    session.member = {
+      id,
+      app,
+      labels,
+      canary,
+      handlers,
+      session,
+      hash: hashOf(id),
+      joinedAt: worker.joinedAt,
+      running: 0,
+    };
     session.phase = 'joined';
     session.open = !worker.draining && !worker.cordoned;
     welcome(refused.filter(({ taskId }) => handlers.has(taskId)));
@@ -82,7 +94,11 @@ export class Membership {
   /** `hungUp`: the worker's end closed the connection, so it is back in a moment or it is dead. */
   disconnect(session: Session, reason: string, hungUp: boolean = false): void {
     if (!this.end(session, reason)) return;
-    const set = { state: 'away', seenAt: Math.floor(this.engine.clock.now()), grace: hungUp ? CLOSED_GRACE_MS : SILENT_GRACE_MS } as const;
+    const set = {
+      state: 'away',
+      seenAt: Math.floor(this.engine.clock.now()),
+      grace: hungUp ? CLOSED_GRACE_MS : SILENT_GRACE_MS,
+    } as const;
     void this.depart(session, set);
     session.executor.close();
   }
@@ -94,7 +110,9 @@ export class Membership {
   /** The worker has stopped in good order. Resolves when it is off the roster. */
   async dismiss(session: Session): Promise<void> {
     if (!this.end(session, 'it has stopped')) return;
-    await this.write(await this.depart(session, { state: 'gone', epoch: null, seenAt: Math.floor(this.engine.clock.now()) }));
+    await this.write(
+      await this.depart(session, { state: 'gone', epoch: null, seenAt: Math.floor(this.engine.clock.now()) }),
+    );
     await this.engine.registrar.apply(session.info.app);
   }
 
@@ -143,7 +161,9 @@ export class Membership {
     session.retire();
     this.engine.roster.rebuild();
     this.change(session, async () => {
-      const epoch = await this.renewEpoch(session.info, startedIn(session), { draining: session.info.draining ? 1 : 0 });
+      const epoch = await this.renewEpoch(session.info, startedIn(session), {
+        draining: session.info.draining ? 1 : 0,
+      });
       if (epoch === undefined) throw new Error('Its epoch has ended');
       session.epoch = epoch;
     }).catch(() => this.disconnect(session, 'its runs could not be handed back'));
@@ -154,7 +174,8 @@ export class Membership {
     const epoch = this.engine.lease.nextId();
     const renewed = await this.engine.database.joining.transaction(async (tx) => {
       const worker = await lockWorker(tx, info.workerId);
-      if (worker?.app !== info.app || worker.connection !== info.connection || worker.state !== 'connected') return undefined;
+      if (worker?.app !== info.app || worker.connection !== info.connection || worker.state !== 'connected')
+        return undefined;
       await handBack(tx, await carryOver(tx, worker.epoch, epoch, started));
       await updateWorker(tx, worker.id, { epoch, ...set });
       return epoch;

@@ -7,7 +7,14 @@ interface Owner {
 }
 
 /** The run of one shard of one slot, as yet in nobody's hands. */
-export function slotRun(id: string, { taskId, app }: Owner, slot: number, shard: number, shardTotal: number, dueAt: number): NewRun {
+export function slotRun(
+  id: string,
+  { taskId, app }: Owner,
+  slot: number,
+  shard: number,
+  shardTotal: number,
+  dueAt: number,
+): NewRun {
   return {
     id,
     taskId,

@@ -1,9 +1,8 @@
 import type { TaskRow } from '../store/tables';
+import { SCHEDULE_OPTIONS } from '../task/check';
 import type { Definition } from '../task/options';
 
 export type Overrides = Partial<Omit<Definition, 'taskId'>>;
-
-const SCHEDULE_KINDS = ['cron', 'fixedRate', 'fixedDelay', 'at'] as const;
 
 export function overridesOf(row: Pick<TaskRow, 'overrides'>): Overrides {
   return row.overrides === null ? {} : (JSON.parse(row.overrides) as Overrides);
@@ -17,8 +16,8 @@ export function effectiveDefinition(row: Pick<TaskRow, 'definition' | 'overrides
 
 export function overlay<Options extends Overrides>(base: Options, overrides: Overrides): Options {
   const merged = { ...base };
-  if (SCHEDULE_KINDS.some((kind) => overrides[kind] !== undefined)) {
-    for (const kind of SCHEDULE_KINDS) delete merged[kind];
+  if (SCHEDULE_OPTIONS.some((kind) => overrides[kind] !== undefined)) {
+    for (const kind of SCHEDULE_OPTIONS) delete merged[kind];
     if (overrides.cron === undefined) delete merged.dialect;
   }
   return Object.assign(merged, overrides);
@@ -27,5 +26,5 @@ export function overlay<Options extends Overrides>(base: Options, overrides: Ove
 /** Equal for two definitions exactly when they have the same slots. */
 export function scheduleKey(definition: Definition): string {
   const { dialect, timeZone, startAt, endAt } = definition;
-  return JSON.stringify([SCHEDULE_KINDS.map((kind) => definition[kind]), dialect, timeZone, startAt, endAt]);
+  return JSON.stringify([SCHEDULE_OPTIONS.map((kind) => definition[kind]), dialect, timeZone, startAt, endAt]);
 }

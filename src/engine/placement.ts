@@ -20,7 +20,11 @@ export function unplaced(dueAt: number): Place {
  * Runs a transaction that gives runs to workers, and stages those of this server's workers once it has committed.
  * It holds their epochs, so a run can never be added to an epoch that has ended.
  */
-export async function placing<T>(engine: Engine, db: Db, work: (tx: Db, placement: Placement) => Promise<T>): Promise<T> {
+export async function placing<T>(
+  engine: Engine,
+  db: Db,
+  work: (tx: Db, placement: Placement) => Promise<T>,
+): Promise<T> {
   let committing: Placement | undefined;
   try {
     const result = await db.transaction(async (tx) => {
@@ -48,7 +52,8 @@ export class Placement {
   /** Chooses among `workers`, which must be eligible, and returns the columns to write. With none, the run is parked. */
   place(task: KnownTask, run: RunFacts, workers: readonly Member[], turn: number): Place {
     if (workers.length === 0) return unplaced(PARKED);
-    const load = ({ id, session, running }: Member): number => (session?.running ?? running) + (this.picked.get(`${run.slot} ${id}`) ?? 0);
+    const load = ({ id, session, running }: Member): number =>
+      (session?.running ?? running) + (this.picked.get(`${run.slot} ${id}`) ?? 0);
     const worker = route(task, workers, { shard: run.shard, turn, seed: run.slot }, load);
     // Counted after the last shard, so that all shards of a slot start from the same worker.
     if (task.routing === 'leastBusy' && run.shard === run.shardTotal - 1) {
@@ -66,12 +71,16 @@ export class Placement {
 
   /** Forgets runs that turned out not to be written. */
   discard(ids: ReadonlySet<string>): void {
-    if (ids.size > 0) for (const placed of this.here.values()) placed.runs = placed.runs.filter((run) => !ids.has(run.id));
+    if (ids.size > 0)
+      for (const placed of this.here.values()) placed.runs = placed.runs.filter((run) => !ids.has(run.id));
   }
 
   async holdEpochs(tx: Db): Promise<void> {
     if (this.here.size === 0) return;
-    const current = await holdEpochs(tx, [...this.here.keys()].map((session) => session.member.id));
+    const current = await holdEpochs(
+      tx,
+      [...this.here.keys()].map((session) => session.member.id),
+    );
     const ended = [...this.here].filter(([, { epoch }]) => !current.has(epoch));
     for (const [session, { epoch }] of ended) {
       if (session.open && session.epoch === epoch) this.engine.membership.disconnect(session, 'its epoch has ended');
@@ -81,11 +90,13 @@ export class Placement {
 
   /** A session that has stopped taking runs is ending its epoch, which takes these back. */
   stage(): void {
-    for (const [session, { epoch, runs }] of this.here) if (session.open && session.epoch === epoch) session.stage(runs);
+    for (const [session, { epoch, runs }] of this.here)
+      if (session.open && session.epoch === epoch) session.stage(runs);
   }
 
   /** The commit may or may not have happened. Ending the epochs settles it either way. */
   abandon(): void {
-    for (const session of this.here.keys()) this.engine.membership.disconnect(session, 'the reply to a commit was lost');
+    for (const session of this.here.keys())
+      this.engine.membership.disconnect(session, 'the reply to a commit was lost');
   }
 }

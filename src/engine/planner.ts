@@ -36,9 +36,9 @@ export class Planner {
   }
 
   private async pass(): Promise<number> {
-    const { database, clock, lease, recorder } = this.engine;
+    const { database, clock, recorder } = this.engine;
     // Planning faster than results are stored would only fill memory.
-    if (!lease.isFresh() || recorder.overloaded) return POLL_MS;
+    if (!this.engine.ready || recorder.overloaded) return POLL_MS;
     await drainSet(this.toWake, (apps) => wakeClocks(database.planning, apps));
 
     const wait = ((await earliestWake(database.planning)) ?? Infinity) - LOOK_AHEAD_MS - clock.now();
@@ -65,7 +65,13 @@ export class Planner {
     return advances.length;
   }
 
-  private planTask(task: KnownTask | undefined, due: DueClock, now: number, placement: Placement, runs: NewRun[]): Advance {
+  private planTask(
+    task: KnownTask | undefined,
+    due: DueClock,
+    now: number,
+    placement: Placement,
+    runs: NewRun[],
+  ): Advance {
     const { roster, lease } = this.engine;
     const { taskId, nextAt, plannedAt, turn } = due;
     if (!task || task.state === 'paused') return { taskId, nextAt: null, wakeAt: null, plannedAt, turn };
@@ -91,7 +97,8 @@ export class Planner {
 
     const last = slots.at(-1) ?? missed?.last ?? plannedAt;
     // In shadow no run ends, so a fixed delay counts from the slot.
-    const following = (shadow && task.schedule?.delay !== undefined ? task.schedule.next(Math.max(last, now)) : next) ?? null;
+    const following =
+      (shadow && task.schedule?.delay !== undefined ? task.schedule.next(Math.max(last, now)) : next) ?? null;
     return { taskId, nextAt: following, wakeAt: following, plannedAt: last, turn: turn + slots.length };
   }
 }

@@ -52,12 +52,27 @@ export class Reaper {
       // due before its lease ended.
       const doubtful = (row: RunRow): boolean => row.status === 'running' || row.dueAt <= (leaseUntil ?? Infinity);
       const rows = await lockRunsOf(tx, worker.epoch);
-      const reason = worker.state === 'away' ? 'its worker stopped answering' : "its worker and that worker's server both stopped answering";
+      const reason =
+        worker.state === 'away'
+          ? 'its worker stopped answering'
+          : "its worker and that worker's server both stopped answering";
       const lost = rows.filter(doubtful).map((row) => {
-        return { row, outcome: { status: 'lost' as const, startedAt: row.startedAt ?? row.dueAt, durationMs: null, value: null, reason } };
+        return {
+          row,
+          outcome: {
+            status: 'lost' as const,
+            startedAt: row.startedAt ?? row.dueAt,
+            durationMs: null,
+            value: null,
+            reason,
+          },
+        };
       });
       await finishRuns(this.engine, tx, lost);
-      await handBack(tx, rows.filter((row) => !doubtful(row)));
+      await handBack(
+        tx,
+        rows.filter((row) => !doubtful(row)),
+      );
       await updateWorker(tx, workerId, { state: 'gone', epoch: null, seenAt: Math.floor(clock.now()) });
       return { app: worker.app, workerId, lostRuns: lost.length };
     });

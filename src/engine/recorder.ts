@@ -81,7 +81,10 @@ export class Recorder {
     if (batch) {
       if (batch === this.filling) this.filling = undefined;
       await insertLogs(db, batch.logs);
-      await updateFenced(db, [...batch.progress].map(([run, progress]) => ({ where: fenceOf(run), set: { progress } })));
+      await updateFenced(
+        db,
+        [...batch.progress].map(([run, progress]) => ({ where: fenceOf(run), set: { progress } })),
+      );
       await this.writeEnds(db, batch.ends);
       this.queue.shift();
       this.backlog -= batch.ends.length;
@@ -95,12 +98,22 @@ export class Recorder {
   /** A success with no consequences, the usual case, takes one statement for the whole batch. */
   private async writeEnds(db: Db, ends: End[]): Promise<void> {
     const plain = ends.filter(isPlain);
-    const written = await updateFenced(db, plain.map(({ fence, outcome }) => ({ where: fence, set: finalColumns(outcome) })));
+    const written = await updateFenced(
+      db,
+      plain.map(({ fence, outcome }) => ({ where: fence, set: finalColumns(outcome) })),
+    );
     const rest = written === plain.length ? ends.filter((end) => !isPlain(end)) : ends;
     if (rest.length === 0) return;
 
     await db.transaction(async (tx) => {
-      const rows = new Map((await lockRuns(tx, rest.map(({ run }) => run.id))).map((row) => [row.id, row]));
+      const rows = new Map(
+        (
+          await lockRuns(
+            tx,
+            rest.map(({ run }) => run.id),
+          )
+        ).map((row) => [row.id, row]),
+      );
       const endings = rest.flatMap((end): Ending[] => {
         const row = rows.get(end.run.id);
         if (!row || !applies(end, row)) return [];
@@ -120,7 +133,10 @@ export class Recorder {
     const young = this.watched.findIndex((runs) => age(runs) < RUNNING_AFTER_MS);
     const ripe = young < 0 ? this.watched.length : young;
     const going = this.watched.slice(0, ripe).flatMap((runs) => runs.filter((run) => run.state === 'released'));
-    await updateFenced(db, going.map((run) => ({ where: fenceOf(run), set: { status: 'running', startedAt: Math.floor(run.releasedAt!) } })));
+    await updateFenced(
+      db,
+      going.map((run) => ({ where: fenceOf(run), set: { status: 'running', startedAt: Math.floor(run.releasedAt!) } })),
+    );
     this.watched.splice(0, ripe);
     return this.watched[0] ? Math.max(1, RUNNING_AFTER_MS - age(this.watched[0])) : IDLE_MS;
   }

@@ -62,7 +62,8 @@ export class Registrar {
     const live = manifestIds(await listWorkers(db, app));
     const row = await readApp(db, app);
     if (live.length === 0) return [];
-    if (row?.applied === keyOf(live) && !(retryRefused && row.refused !== '[]')) return JSON.parse(row.refused) as Refusal[];
+    if (row?.applied === keyOf(live) && !(retryRefused && row.refused !== '[]'))
+      return JSON.parse(row.refused) as Refusal[];
 
     if (!row) await insertAppIfNew(db, app);
     const ids = await db.transaction(async (tx) => {
@@ -76,8 +77,13 @@ export class Registrar {
 
     const winners = await this.winners(db, app, ids);
     const refused: Refusal[] = [];
-    for (const taskIds of batches(await outOfStep(db, app, winners), (taskId) => winners.get(taskId)?.[1].length ?? 0)) {
-      const some = await db.transaction(async (tx) => ((await updateApp(tx, mark, { applied: mark.applied })) ? this.save(tx, app, taskIds, winners) : undefined));
+    for (const taskIds of batches(
+      await outOfStep(db, app, winners),
+      (taskId) => winners.get(taskId)?.[1].length ?? 0,
+    )) {
+      const some = await db.transaction(async (tx) =>
+        (await updateApp(tx, mark, { applied: mark.applied })) ? this.save(tx, app, taskIds, winners) : undefined,
+      );
       if (!some) return undefined;
       refused.push(...some);
       this.engine.planner.duty.kick();
@@ -116,14 +122,18 @@ export class Registrar {
         continue;
       }
       const state = before?.state ?? (JSON.parse(definition) as Definition).initialState ?? 'active';
-      changes.push({ before, after: { taskId, app, source: 'code', definition, overrides: before?.overrides ?? null, state, orphaned: 0 } });
+      changes.push({
+        before,
+        after: { taskId, app, source: 'code', definition, overrides: before?.overrides ?? null, state, orphaned: 0 },
+      });
     }
     await saveTasks(this.engine, tx, changes);
     return refused;
   }
 
   private obstacle(app: string, before: StoredTask, definition: string): string | undefined {
-    if (before.app !== app) return `The task id "${before.taskId}" belongs to app "${before.app}". Choose another id, or delete that task.`;
+    if (before.app !== app)
+      return `The task id "${before.taskId}" belongs to app "${before.app}". Choose another id, or delete that task.`;
     try {
       if (before.overrides !== null) compileTask(effectiveDefinition({ ...before, definition }), this.engine.timeZone);
       return undefined;
@@ -136,7 +146,7 @@ export class Registrar {
 /** The ids of the tasks that are stored otherwise than they are declared. */
 async function outOfStep(db: Db, app: string, winners: Map<string, Declaration>): Promise<string[]> {
   const taskIds = new Set(winners.keys());
-  for (let after: string | undefined; ; ) {
+  for (let after: string | undefined; ;) {
     const page = await listTasks(db, { app, after }, BATCH_ROWS);
     for (const task of page) {
       if (isInStep(task, winners.get(task.taskId)?.[1])) taskIds.delete(task.taskId);

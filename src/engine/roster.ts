@@ -1,5 +1,6 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { listServers } from '../store/servers';
-import { listWorkers, type WorkerWithLease, writeLoads } from '../store/workers';
+import { listWorkers, updateWorker, type WorkerWithLease } from '../store/workers';
 import type { KnownTask } from './catalog';
 import { Duty } from './duty';
 import type { Engine } from './engine';
@@ -41,19 +42,28 @@ export class Roster {
     return this.byApp.get(task.app)?.filter((member) => canRun(member, task, target)) ?? [];
   }
 
-  async refresh(): Promise<number> {
+  /** Resolves when every healthy server has had time to read a change to a worker's row. */
+  async spread(): Promise<void> {
+    this.duty.kick();
+    await sleep(1.5 * REFRESH_MS);
+  }
+
+  private async refresh(): Promise<number> {
     const { database, lease, clock, manifests, membership, catalog } = this.engine;
     const now = clock.now();
-    const servers = (await listServers(database.planning)).filter(({ id, leaseUntil }) => leaseUntil > now && id !== lease.serverId);
+    const servers = (await listServers(database.planning)).filter(
+      ({ id, leaseUntil }) => leaseUntil > now && id !== lease.serverId,
+    );
     const rows = await listWorkers(database.planning);
 
     const elsewhere: Member[] = [];
-    const loads: { id: string; running: number }[] = [];
+    const loads = new Map<string, number>();
     for (const row of rows) {
       const session = membership.sessions.get(row.id);
       if (session) membership.follow(session, row);
-      if (session && session.running !== row.running) loads.push({ id: row.id, running: session.running });
-      if (row.state !== 'connected' || row.draining || row.cordoned || !servers.some(({ id }) => id === row.serverId)) continue;
+      if (session && session.running !== row.running) loads.set(row.id, session.running);
+      if (row.state !== 'connected' || row.draining || row.cordoned || !servers.some(({ id }) => id === row.serverId))
+        continue;
       const handlers = await manifests.handlers(row.app, row.manifest);
       const labels = JSON.parse(row.labels) as Member['labels'];
       if (handlers) elsewhere.push({ ...row, hash: hashOf(row.id), labels, canary: row.canary === 1, handlers });
@@ -63,7 +73,7 @@ export class Roster {
     manifests.keepOnly(rows);
     catalog.age();
     // One at a time: holding one worker's lock while waiting for another's could deadlock with planning.
-    for (const load of loads) await writeLoads(database.joining, [load]);
+    for (const [id, running] of loads) await updateWorker(database.joining, id, { running });
     return REFRESH_MS;
   }
 
@@ -77,7 +87,8 @@ export class Roster {
     this.byApp = new Map();
     // The other servers count too: one may have died between parking and waking.
     const fingerprints = new Map<string, string>();
-    const note = (app: string, fact: string): unknown => fingerprints.set(app, `${fingerprints.get(app) ?? this.otherServers.join()} ${fact}`);
+    const note = (app: string, fact: string): unknown =>
+      fingerprints.set(app, `${fingerprints.get(app) ?? this.otherServers.join()} ${fact}`);
     for (const member of members) {
       if (!this.byApp.get(member.app)?.push(member)) this.byApp.set(member.app, [member]);
       note(member.app, member.id);

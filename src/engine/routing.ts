@@ -31,7 +31,13 @@ export function route<Worker extends Candidate>(
   return workers[(pick(task, workers, turn, seed, load) + shard) % workers.length]!;
 }
 
-function pick<Worker extends Candidate>(task: Task, workers: readonly Worker[], turn: number, seed: number, load: (worker: Worker) => number): number {
+function pick<Worker extends Candidate>(
+  task: Task,
+  workers: readonly Worker[],
+  turn: number,
+  seed: number,
+  load: (worker: Worker) => number,
+): number {
   const hash = hashOf(task.taskId);
   switch (task.routing) {
     case 'first':

@@ -1,5 +1,5 @@
 // What people ask of runs: trigger, cancel, retry.
-import { insertRuns, lockRuns, type NewRun, readRuns, runsOfKey, takeKey } from '../store/runs';
+import { insertRuns, lockRuns, type NewRun, runsOfKey, takeKey } from '../store/runs';
 import type { RunRow } from '../store/tables';
 import { listWorkers } from '../store/workers';
 import type { KnownTask } from './catalog';
@@ -25,7 +25,11 @@ export interface Trigger {
 let turn = 0;
 
 /** Returns the ids of the runs, one for each shard. */
-export async function triggerTask(engine: Engine, taskId: string, { params, at, key, workerId }: Trigger): Promise<string[]> {
+export async function triggerTask(
+  engine: Engine,
+  taskId: string,
+  { params, at, key, workerId }: Trigger,
+): Promise<string[]> {
   const { database, catalog, roster, clock, lease } = engine;
   const task = (await catalog.current(database.changes, [taskId])).get(taskId);
   if (!task) throw noSuchTask(taskId);
@@ -35,7 +39,8 @@ export async function triggerTask(engine: Engine, taskId: string, { params, at, 
     const now = Math.floor(clock.now());
     const slot = at ?? now;
     const origin = key === undefined ? lease.nextId() : KEYED + key;
-    if (key !== undefined && !(await takeKey(tx, { taskId, origin, slot }))) return { ids: await runsOfKey(tx, taskId, origin) };
+    if (key !== undefined && !(await takeKey(tx, { taskId, origin, slot })))
+      return { ids: await runsOfKey(tx, taskId, origin) };
 
     const target = workerId ?? null;
     const workers = roster.eligible(task, target);
@@ -45,7 +50,13 @@ export async function triggerTask(engine: Engine, taskId: string, { params, at, 
     const atOnce = workers.length > 0 && cause === 'trigger' && !workers.some(({ session }) => session?.backedUp);
     turn++;
     const runs = Array.from({ length: shardTotal }, (_, shard): NewRun => {
-      const run = { ...slotRun(lease.nextId(), task, slot, shard, shardTotal, Math.max(slot, now)), origin, cause, target, params: params ?? null } as const;
+      const run = {
+        ...slotRun(lease.nextId(), task, slot, shard, shardTotal, Math.max(slot, now)),
+        origin,
+        cause,
+        target,
+        params: params ?? null,
+      } as const;
       return { ...run, ...(atOnce ? placement.place(task, run, workers, turn) : unplaced(run.dueAt)) };
     });
     await insertRuns(tx, runs);
@@ -68,16 +79,16 @@ export function noSuchRun(id: string): Refused {
 }
 
 /** Cancelling a run that is already cancelled changes nothing. */
-export async function cancelRun(engine: Engine, id: string): Promise<void> {
+export async function cancelRun(engine: Engine, run: RunRow): Promise<void> {
   const db = engine.database.changes;
-  const [run] = await readRuns(db, [id]);
-  if (!run) throw noSuchRun(id);
-  if (isFinished(run) && run.status !== 'cancelled') throw new Refused('conflict', `Run ${id} has already ended as ${run.status}`);
+  const { id } = run;
+  if (isFinished(run) && run.status !== 'cancelled')
+    throw new Refused('conflict', `Run ${id} has already ended as ${run.status}`);
   await untilStopped(engine, await db.transaction((tx) => stopRuns(engine, tx, [id], 'cancel')), 'cancel');
 }
 
 /** Gives a run that did not succeed one more attempt, now. */
-export async function retryRun(engine: Engine, id: string): Promise<void> {
+export async function retryRun(engine: Engine, { id }: RunRow): Promise<void> {
   await engine.database.changes.transaction(async (tx) => {
     const [row] = await lockRuns(tx, [id]);
     if (!row) throw noSuchRun(id);

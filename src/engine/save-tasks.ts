@@ -3,13 +3,14 @@ import type { Schedule } from '../schedule/schedule';
 import { lockClocks, updateClocks } from '../store/clocks';
 import { storable } from '../store/columns';
 import type { Db } from '../store/db';
-import { insertRuns, type NewRun } from '../store/runs';
+import { deleteCancelledSlots, insertRuns, type NewRun } from '../store/runs';
 import type { ClockRow, TaskRow } from '../store/tables';
 import { insertTasks, readTasks, type StoredTask, updateTasks } from '../store/tasks';
 import { slotsFrom } from '../task/misfire';
 import type { Definition } from '../task/options';
 import { compileTask } from '../task/task';
 import type { Engine } from './engine';
+import { STOP_REASONS } from './finish';
 import { missedRecord } from './new-runs';
 import { effectiveDefinition, scheduleKey } from './overrides';
 
@@ -31,12 +32,28 @@ export async function saveTasks(engine: Engine, tx: Db, changes: readonly TaskCh
   const now = Math.floor(engine.clock.now());
   const version = engine.lease.nextId();
   const missed: NewRun[] = [];
+  const resumedEarly: string[] = [];
   const saved = changes.map(({ before, after }) => {
     const { taskId, app, source, definition, overrides, state, orphaned } = after;
     const effective = effectiveDefinition(after);
-    const task: TaskRow = { taskId, app, source, definition, overrides, state, orphaned, search: searchText(effective), updatedAt: now };
+    const task: TaskRow = {
+      taskId,
+      app,
+      source,
+      definition,
+      overrides,
+      state,
+      orphaned,
+      search: searchText(effective),
+      updatedAt: now,
+    };
 
     let { nextAt = null, plannedAt = 0 } = before ?? {};
+    // The pause cancelled what was planned, but slots that are still to come should run after all.
+    if (before?.state === 'paused' && state !== 'paused' && plannedAt > now) {
+      resumedEarly.push(taskId);
+      plannedAt = now;
+    }
     if (!before || before.state !== state || scheduleKey(effectiveDefinition(before)) !== scheduleKey(effective)) {
       const overdue = before && overdueRecord(engine, before, now);
       if (overdue) {
@@ -44,17 +61,31 @@ export async function saveTasks(engine: Engine, tx: Db, changes: readonly TaskCh
         plannedAt = now;
       }
       const { schedule } = compileTask(effective, engine.timeZone);
-      nextAt = state === 'paused' || !schedule ? null : firstSlot(schedule, now, plannedAt, before !== undefined && before.state !== state);
+      nextAt =
+        state === 'paused' || !schedule
+          ? null
+          : firstSlot(schedule, now, plannedAt, before !== undefined && before.state !== state);
     }
     return { isNew: !before, task, clock: { taskId, app, version, nextAt, wakeAt: nextAt, plannedAt } };
   });
 
   const created = saved.filter(({ isNew }) => isNew);
   const changed = saved.filter(({ isNew }) => !isNew);
-  await insertTasks(tx, created.map(({ task }) => task), created.map(({ clock }): ClockRow => ({ ...clock, turn: 0 })));
-  await updateTasks(tx, changed.map(({ task }) => task));
-  await updateClocks(tx, changed.map(({ clock }) => clock));
+  await insertTasks(
+    tx,
+    created.map(({ task }) => task),
+    created.map(({ clock }): ClockRow => ({ ...clock, turn: 0 })),
+  );
+  await updateTasks(
+    tx,
+    changed.map(({ task }) => task),
+  );
+  await updateClocks(
+    tx,
+    changed.map(({ clock }) => clock),
+  );
   await insertRuns(tx, missed);
+  await deleteCancelledSlots(tx, resumedEarly, now, STOP_REASONS.pause);
   return saved.map(({ task, clock }) => ({ ...task, version, nextAt: clock.nextAt, plannedAt: clock.plannedAt }));
 }
 
@@ -67,7 +98,8 @@ export function overdueRecord(engine: Engine, before: StoredTask, now: number): 
 
 function firstSlot(schedule: Schedule, now: number, plannedAt: number, resuming: boolean): number | null {
   let first = schedule.first(now);
-  if (first !== undefined && first <= plannedAt) first = schedule.next(plannedAt + (schedule.delay === undefined ? 0 : 1));
+  if (first !== undefined && first <= plannedAt)
+    first = schedule.next(plannedAt + (schedule.delay === undefined ? 0 : 1));
   // Only a single instant can lie in the past, and time spent paused or in shadow is never made up.
   return first === undefined || (resuming && first < now) ? null : first;
 }

@@ -39,7 +39,8 @@ export class SessionGates {
   expect(run: HeldRun): void {
     if (run.lane === undefined) return;
     let gate = this.gates.get(run.lane);
-    if (!gate) this.gates.set(run.lane, (gate = { lane: run.lane, runs: new Set(), held: false, asked: false, used: true }));
+    if (!gate)
+      this.gates.set(run.lane, (gate = { lane: run.lane, runs: new Set(), held: false, asked: false, used: true }));
     gate.runs.add(run);
     gate.used = true;
     if (!gate.held) this.needed.add(gate);

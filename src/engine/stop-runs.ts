@@ -18,11 +18,18 @@ export async function stopRuns(engine: Engine, tx: Db, ids: readonly string[], s
   for (const some of batches(ids, () => 0)) {
     const rows = await lockRuns(tx, some);
     const waiting = rows.filter((row) => row.status === 'waiting');
-    await finishRuns(engine, tx, waiting.map((row) => ({ row, outcome: neverStarted('cancelled', STOP_REASONS[stop]) })));
+    await finishRuns(
+      engine,
+      tx,
+      waiting.map((row) => ({ row, outcome: neverStarted('cancelled', STOP_REASONS[stop]) })),
+    );
 
     const held = rows.filter((row) => row.epoch !== null && row.stop !== 'cancel');
     const needsAction = (row: RunRow): boolean => stop === 'cancel' || row.status === 'assigned';
-    await updateRuns(tx, held.map((row) => ({ id: row.id, stop, wakeAt: needsAction(row) ? 0 : null })));
+    await updateRuns(
+      tx,
+      held.map((row) => ({ id: row.id, stop, wakeAt: needsAction(row) ? 0 : null })),
+    );
     asked.push(...held.filter(needsAction));
   }
   return asked;
@@ -34,10 +41,17 @@ export async function stopRuns(engine: Engine, tx: Db, ids: readonly string[], s
  */
 export async function untilStopped(engine: Engine, asked: readonly RunRow[], stop: Stop): Promise<void> {
   engine.lookForWork();
-  const deadline = asked.reduce((latest, row) => Math.max(latest, row.dueAt), engine.clock.now()) + CONFIRM_AFTER_MS + POLL_MS;
-  const pending = (row: RunRow): boolean => row.status === 'assigned' || (row.status === 'running' && stop === 'cancel');
-  for (let rows = asked; rows.length > 0 && engine.clock.now() < deadline; ) {
+  const deadline =
+    asked.reduce((latest, row) => Math.max(latest, row.dueAt), engine.clock.now()) + CONFIRM_AFTER_MS + POLL_MS;
+  const pending = (row: RunRow): boolean =>
+    row.status === 'assigned' || (row.status === 'running' && stop === 'cancel');
+  for (let rows = asked; rows.length > 0 && engine.clock.now() < deadline;) {
     await sleep(POLL_MS);
-    rows = (await readRuns(engine.database.changes, rows.map((row) => row.id))).filter(pending);
+    rows = (
+      await readRuns(
+        engine.database.changes,
+        rows.map((row) => row.id),
+      )
+    ).filter(pending);
   }
 }

@@ -22,13 +22,21 @@ export function noSuchTask(taskId: string): Refused {
   return new Refused('notFound', `There is no task "${taskId}"`);
 }
 
-export async function putTask(engine: Engine, app: string, definition: Definition): Promise<{ task: StoredTask; created: boolean }> {
+export async function putTask(
+  engine: Engine,
+  app: string,
+  definition: Definition,
+): Promise<{ task: StoredTask; created: boolean }> {
   const { taskId } = definition;
   let created = false;
   const [task] = await changeTasks(engine, [taskId], (_, before) => {
-    if (before && before.app !== app) throw new Refused('conflict', `The task id "${taskId}" belongs to app "${before.app}"`);
+    if (before && before.app !== app)
+      throw new Refused('conflict', `The task id "${taskId}" belongs to app "${before.app}"`);
     if (before?.source === 'code' && !before.orphaned) {
-      throw new Refused('conflict', `Task "${taskId}" is defined in code. Change it there, or override single options with PATCH.`);
+      throw new Refused(
+        'conflict',
+        `Task "${taskId}" is defined in code. Change it there, or override single options with PATCH.`,
+      );
     }
     created = !before;
     const state = before?.state ?? definition.initialState ?? 'active';
@@ -38,17 +46,30 @@ export async function putTask(engine: Engine, app: string, definition: Definitio
 }
 
 /** A null in `patch` clears that override. */
-export async function overrideTask(engine: Engine, taskId: string, patch: Record<string, unknown>): Promise<StoredTask> {
+export async function overrideTask(
+  engine: Engine,
+  taskId: string,
+  patch: Record<string, unknown>,
+): Promise<StoredTask> {
   const entries = Object.entries(patch);
   const [task] = await changeTasks(engine, [taskId], (_, before) => {
     if (!before) throw noSuchTask(taskId);
-    const wanted: Record<string, unknown> = overlay(overridesOf(before), Object.fromEntries(entries.filter(([, value]) => value !== null)));
+    const wanted: Record<string, unknown> = overlay(
+      overridesOf(before),
+      Object.fromEntries(entries.filter(([, value]) => value !== null)),
+    );
     for (const [name, value] of entries) if (value === null) wanted[name] = undefined;
     const names = Object.keys(wanted).filter((name) => wanted[name] !== undefined);
     const overrides: Overrides = Object.fromEntries(names.map((name) => [name, wanted[name]]));
 
-    const checked: Record<string, unknown> = checkDefinition(overlay(JSON.parse(before.definition) as Definition, overrides));
-    return { ...before, overrides: names.length > 0 ? JSON.stringify(Object.fromEntries(names.map((name) => [name, checked[name]]))) : null };
+    const checked: Record<string, unknown> = checkDefinition(
+      overlay(JSON.parse(before.definition) as Definition, overrides),
+    );
+    return {
+      ...before,
+      overrides:
+        names.length > 0 ? JSON.stringify(Object.fromEntries(names.map((name) => [name, checked[name]]))) : null,
+    };
   });
   return task!;
 }
@@ -66,8 +87,15 @@ export async function deleteTask(engine: Engine, taskId: string): Promise<void> 
   const asked = await db.transaction(async (tx) => {
     const before = (await lockTasks(tx, [taskId])).get(taskId);
     if (!before) throw noSuchTask(taskId);
-    if (before.source === 'code' && !before.orphaned && (await listWorkers(tx, before.app)).some((worker) => !worker.canary)) {
-      throw new Refused('conflict', `Task "${taskId}" is declared by running code. Remove it there first, or pause it.`);
+    if (
+      before.source === 'code' &&
+      !before.orphaned &&
+      (await listWorkers(tx, before.app)).some((worker) => !worker.canary)
+    ) {
+      throw new Refused(
+        'conflict',
+        `Task "${taskId}" is declared by running code. Remove it there first, or pause it.`,
+      );
     }
     const overdue = overdueRecord(engine, before, Math.floor(engine.clock.now()));
     await insertRuns(tx, overdue ? [overdue] : []);
@@ -88,23 +116,45 @@ async function forgetApplied(tx: Db, task: StoredTask): Promise<void> {
 }
 
 /** All of the changes are made, or none. */
-async function changeTasks(engine: Engine, taskIds: string[], change: (taskId: string, before: StoredTask | undefined) => TaskDraft): Promise<StoredTask[]> {
+async function changeTasks(
+  engine: Engine,
+  taskIds: string[],
+  change: (taskId: string, before: StoredTask | undefined) => TaskDraft,
+): Promise<StoredTask[]> {
   const { saved, existing, asked } = await engine.database.changes.transaction(async (tx) => {
     const stored = await lockTasks(tx, taskIds);
-    const changes = taskIds.map((taskId) => ({ before: stored.get(taskId), after: change(taskId, stored.get(taskId)) }));
-    const pausing = changes.filter(({ before, after }) => before && after.state === 'paused' && before.state !== 'paused');
+    const changes = taskIds.map((taskId) => ({
+      before: stored.get(taskId),
+      after: change(taskId, stored.get(taskId)),
+    }));
+    const pausing = changes.filter(
+      ({ before, after }) => before && after.state === 'paused' && before.state !== 'paused',
+    );
     return {
       saved: await saveTasks(engine, tx, changes),
-      existing: changes.flatMap(({ before, after }) => (before ? [{ ...before, state: after.state }] : [])),
-      asked: await stopRuns(engine, tx, await unfinishedRuns(tx, pausing.map(({ after }) => after.taskId), false), 'pause'),
+      existing: changes.flatMap(({ before, after }) => (before ? [{ ...before, paused: before.state === 'paused' || after.state === 'paused' }] : [])),
+      asked: await stopRuns(
+        engine,
+        tx,
+        await unfinishedRuns(
+          tx,
+          pausing.map(({ after }) => after.taskId),
+          false,
+        ),
+        'pause',
+      ),
     };
   });
 
-  if (saved.some(({ nextAt }) => nextAt !== null && nextAt < engine.clock.now() + 2 * LOOK_AHEAD_MS)) engine.planner.duty.kick();
+  if (saved.some(({ nextAt }) => nextAt !== null && nextAt < engine.clock.now() + 2 * LOOK_AHEAD_MS))
+    engine.planner.duty.kick();
   for (const { app } of existing) engine.claimer.wake(app);
   if (asked.length > 0) await untilStopped(engine, asked, 'pause');
   // Slots planned under the old definition stand, so the reply waits until the last of them has passed.
-  const lastPlanned = existing.reduce((last, { state, plannedAt }) => (state === 'paused' ? last : Math.max(last, plannedAt)), 0);
+  const lastPlanned = existing.reduce(
+    (last, { paused, plannedAt }) => (paused ? last : Math.max(last, plannedAt)),
+    0,
+  );
   const wait = Math.min(lastPlanned + RELEASE_MARGIN_MS - engine.clock.now(), 2 * LOOK_AHEAD_MS);
   if (wait > 0) await sleep(wait);
   return saved;

@@ -38,7 +38,15 @@ export interface Hello {
   accepted: Accepted[];
 }
 
-export type Accepted = [runId: string, attempt: number, taskId: string, shard: number, startedAt: number];
+export type Accepted = [
+  runId: string,
+  attempt: number,
+  taskId: string,
+  shard: number,
+  startedAt: number,
+  /** `settled` only awaits its acknowledgement; `lingering` has had it, but its handler is still going. */
+  state: 'going' | 'settled' | 'lingering',
+];
 
 export type ResultStatus = 'succeeded' | 'failed' | 'timedOut' | 'cancelled';
 

@@ -1,4 +1,13 @@
-export const FINAL_STATUSES = ['succeeded', 'failed', 'timedOut', 'cancelled', 'lost', 'skipped', 'missed', 'shadowed'] as const;
+export const FINAL_STATUSES = [
+  'succeeded',
+  'failed',
+  'timedOut',
+  'cancelled',
+  'lost',
+  'skipped',
+  'missed',
+  'shadowed',
+] as const;
 export const RUN_STATUSES = ['pending', 'running', ...FINAL_STATUSES] as const;
 
 export type FinalStatus = (typeof FINAL_STATUSES)[number];

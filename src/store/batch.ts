@@ -18,7 +18,8 @@ const BATCH_CHARACTERS = 1_000_000;
 /** Splits items into batches that one statement can carry. */
 export function* batches<Item>(items: readonly Item[], characters: (item: Item) => number): Generator<Item[]> {
   for (let from = 0, to = 0; from < items.length; from = to) {
-    for (let size = 0; to < items.length && to - from < BATCH_ROWS && size < BATCH_CHARACTERS; to++) size += characters(items[to]!);
+    for (let size = 0; to < items.length && to - from < BATCH_ROWS && size < BATCH_CHARACTERS; to++)
+      size += characters(items[to]!);
     yield items.slice(from, to);
   }
 }
@@ -30,19 +31,33 @@ export function charactersIn(cells: Cells): number {
 }
 
 /** Every row has the columns of the first. */
-export function insertStatement(dialect: Dialect, table: TableName, rows: Cells[], orIgnore: boolean): RawBuilder<unknown> {
+export function insertStatement(
+  dialect: Dialect,
+  table: TableName,
+  rows: Cells[],
+  orIgnore: boolean,
+): RawBuilder<unknown> {
   const { columns }: Table = TABLES[table];
   const names = Object.keys(rows[0]!);
-  const { from, values } = encode(dialect, names.map((name) => ({ column: columns[name]!, name, rows })));
+  const { from, values } = encode(
+    dialect,
+    names.map((name) => ({ column: columns[name]!, name, rows })),
+  );
   const list = sql.join(names.map((name) => sql.id(name)));
   const intoAndSelect = sql`into ${sql.table(table)} (${list}) select ${sql.join(values)} ${from ? sql`from ${from}` : sql``}`;
   return orIgnore ? dialect.insertOrIgnore(intoAndSelect) : sql`insert ${intoAndSelect}`;
 }
 
 /** Every change has the columns of the first. In `condition`, the table is `t`. */
-export function updateStatement(dialect: Dialect, table: TableName, changes: Change[], condition?: RawBuilder<unknown>): RawBuilder<unknown> {
+export function updateStatement(
+  dialect: Dialect,
+  table: TableName,
+  changes: Change[],
+  condition?: RawBuilder<unknown>,
+): RawBuilder<unknown> {
   const { columns, key }: Table = TABLES[table];
-  const fields = (rows: Cells[]): Field[] => Object.keys(rows[0]!).map((name) => ({ column: columns[name]!, name, rows }));
+  const fields = (rows: Cells[]): Field[] =>
+    Object.keys(rows[0]!).map((name) => ({ column: columns[name]!, name, rows }));
   const where = fields(changes.map((change) => change.where));
   const set = fields(changes.map((change) => change.set));
   const { from, values } = encode(dialect, [...where, ...set]);
@@ -68,12 +83,23 @@ interface Field {
 }
 
 /** A value that all rows share is sent once, outside the JSON. In a burst that is most of them. */
-function encode(dialect: Dialect, fields: Field[]): { from: RawBuilder<unknown> | undefined; values: RawBuilder<unknown>[] } {
+function encode(
+  dialect: Dialect,
+  fields: Field[],
+): { from: RawBuilder<unknown> | undefined; values: RawBuilder<unknown>[] } {
   const varying = fields.filter(({ name, rows }) => rows.some((row) => row[name] !== rows[0]![name]));
   const json = JSON.stringify(varying[0]?.rows.map((_, index) => varying.map(({ name, rows }) => rows[index]![name])));
-  const table = varying.length > 0 ? dialect.rows(json, varying.map(({ column }) => column.kind)) : undefined;
+  const table =
+    varying.length > 0
+      ? dialect.rows(
+          json,
+          varying.map(({ column }) => column.kind),
+        )
+      : undefined;
   return {
     from: table?.from,
-    values: fields.map((field) => table?.columns[varying.indexOf(field)] ?? dialect.value(field.rows[0]![field.name], field.column.kind)),
+    values: fields.map(
+      (field) => table?.columns[varying.indexOf(field)] ?? dialect.value(field.rows[0]![field.name], field.column.kind),
+    ),
   };
 }

@@ -23,7 +23,9 @@ export function lockDueClocks(tx: Db, until: number, limit: number): Promise<Due
 
 export function lockClocks(tx: Db, taskIds: readonly string[]): Promise<ClockRow[]> {
   return inBatches(taskIds.toSorted(), (some) =>
-    tx.locking(tx.query.selectFrom('belfryClocks').selectAll().where(tx.oneOf('taskId', some)).orderBy('taskId')).execute(),
+    tx
+      .locking(tx.query.selectFrom('belfryClocks').selectAll().where(tx.oneOf('taskId', some)).orderBy('taskId'))
+      .execute(),
   );
 }
 
@@ -35,7 +37,10 @@ export function readVersions(db: Db, taskIds: readonly string[]): Promise<Pick<C
 
 /** The caller holds their locks. All have the same columns. */
 export async function updateClocks(tx: Db, clocks: (Partial<ClockRow> & { taskId: string })[]): Promise<void> {
-  await tx.update('belfryClocks', clocks.map(({ taskId, ...set }) => ({ where: { taskId }, set })));
+  await tx.update(
+    'belfryClocks',
+    clocks.map(({ taskId, ...set }) => ({ where: { taskId }, set })),
+  );
 }
 
 /** Wakes one batch, and says whether there may be more. */
@@ -43,7 +48,10 @@ export function wakeClocks(db: Db, apps: string[]): Promise<boolean> {
   return db.transaction(async (tx) => {
     const select = tx.query.selectFrom('belfryClocks').select(['taskId', 'nextAt']).where('wakeAt', '=', PARKED);
     const parked = await tx.locking(select.where(tx.oneOf('app', apps)).limit(BATCH_ROWS)).execute();
-    await updateClocks(tx, parked.map(({ taskId, nextAt }) => ({ taskId, wakeAt: nextAt })));
+    await updateClocks(
+      tx,
+      parked.map(({ taskId, nextAt }) => ({ taskId, wakeAt: nextAt })),
+    );
     return parked.length === BATCH_ROWS;
   });
 }

@@ -39,7 +39,9 @@ export async function openDatabase(url: string): Promise<Database> {
   const database = {
     ...Object.fromEntries(pools),
     interrupt: () => drivers.forEach((driver) => driver.interrupt()),
-    close: async () => void (await Promise.all(drivers.splice(0).map((driver) => driver.destroy()))),
+    async close() {
+ await Promise.all(drivers.splice(0).map((driver) => driver.destroy()));
+},
   } as Database;
 
   const migrator = new PoolDriver(dialect, { size: 1, timeoutMs: MIGRATION_TIMEOUT_MS });
@@ -75,7 +77,8 @@ async function dialectFor(url: string): Promise<Dialect> {
 
 export function sqlitePath(url: string): string | undefined {
   const path = /^sqlite:(?:\/\/)?(.+)$/.exec(url)?.[1];
-  if (path === ':memory:') throw new Error('An in-memory SQLite database would lose every run. Give a file: sqlite:PATH');
+  if (path === ':memory:')
+    throw new Error('An in-memory SQLite database would lose every run. Give a file: sqlite:PATH');
   return path && resolve(path);
 }
 

@@ -30,7 +30,11 @@ export class Db {
   }
 
   /** Returns how many rows were new. */
-  async insert<Name extends TableName>(table: Name, rows: readonly Partial<Tables[Name]>[], onDuplicate?: 'ignore'): Promise<number> {
+  async insert<Name extends TableName>(
+    table: Name,
+    rows: readonly Partial<Tables[Name]>[],
+    onDuplicate?: 'ignore',
+  ): Promise<number> {
     let count = 0;
     for (const batch of batches(rows, charactersIn)) {
       count += await this.execute(insertStatement(this.dialect, table, batch, onDuplicate === 'ignore'));
@@ -39,7 +43,11 @@ export class Db {
   }
 
   /** Returns how many rows matched. */
-  async update<Name extends TableName>(table: Name, changes: readonly Change<Partial<Tables[Name]>>[], condition?: RawBuilder<unknown>): Promise<number> {
+  async update<Name extends TableName>(
+    table: Name,
+    changes: readonly Change<Partial<Tables[Name]>>[],
+    condition?: RawBuilder<unknown>,
+  ): Promise<number> {
     let count = 0;
     for (const batch of batches(changes, (change) => charactersIn(change.set))) {
       count += await this.execute(updateStatement(this.dialect, table, batch, condition));
@@ -67,7 +75,10 @@ export class Db {
 }
 
 /** Reads by a list of keys too long for one statement. */
-export async function inBatches<Row>(keys: readonly string[], read: (batch: string[]) => Promise<Row[]>): Promise<Row[]> {
+export async function inBatches<Row>(
+  keys: readonly string[],
+  read: (batch: string[]) => Promise<Row[]>,
+): Promise<Row[]> {
   const pages: Row[][] = [];
   for (const batch of batches(keys, () => 0)) pages.push(await read(batch));
   return pages.flat();

@@ -18,8 +18,15 @@ export function readGates(db: Db, lanes: string[]): Promise<GateWithHolder[]> {
   );
 }
 
-export async function wantedGates(db: Db, epochs: string[]): Promise<(GateRow & { wantedBy: string; wantedAt: number })[]> {
-  const select = db.query.selectFrom('belfryGates').selectAll().where('wantedAt', '>=', 0).where(db.oneOf('epoch', epochs));
+export async function wantedGates(
+  db: Db,
+  epochs: string[],
+): Promise<(GateRow & { wantedBy: string; wantedAt: number })[]> {
+  const select = db.query
+    .selectFrom('belfryGates')
+    .selectAll()
+    .where('wantedAt', '>=', 0)
+    .where(db.oneOf('epoch', epochs));
   return select.$narrowType<{ wantedBy: string; wantedAt: number }>().execute();
 }
 
@@ -30,17 +37,35 @@ export function createGates(db: Db, gates: Pick<GateRow, 'lane' | 'epoch'>[]): P
 
 /** Compare-and-set. Returns how many moved. */
 export function moveGates(db: Db, moves: { lane: string; from: string; to: string }[]): Promise<number> {
-  return db.update('belfryGates', moves.map(({ lane, from, to }) => ({ where: { lane, epoch: from }, set: { epoch: to, ...UNWANTED } })));
+  return db.update(
+    'belfryGates',
+    moves.map(({ lane, from, to }) => ({ where: { lane, epoch: from }, set: { epoch: to, ...UNWANTED } })),
+  );
 }
 
-export async function wantGates(db: Db, wants: { lane: string; holder: string; by: string; at: number }[]): Promise<void> {
-  await db.update('belfryGates', wants.map(({ lane, holder, by, at }) => ({ where: { lane, epoch: holder }, set: { wantedBy: by, wantedAt: at } })));
+export async function wantGates(
+  db: Db,
+  wants: { lane: string; holder: string; by: string; at: number }[],
+): Promise<void> {
+  await db.update(
+    'belfryGates',
+    wants.map(({ lane, holder, by, at }) => ({ where: { lane, epoch: holder }, set: { wantedBy: by, wantedAt: at } })),
+  );
 }
 
 export async function unwantGates(db: Db, wants: { lane: string; by: string }[]): Promise<void> {
-  await db.update('belfryGates', wants.map(({ lane, by }) => ({ where: { lane, wantedBy: by }, set: UNWANTED })));
+  await db.update(
+    'belfryGates',
+    wants.map(({ lane, by }) => ({ where: { lane, wantedBy: by }, set: UNWANTED })),
+  );
 }
 
-export async function answerBusy(db: Db, answers: Pick<GateRow, 'lane' | 'epoch' | 'busySince' | 'busyUntil'>[]): Promise<void> {
-  await db.update('belfryGates', answers.map(({ lane, epoch, ...set }) => ({ where: { lane, epoch }, set })));
+export async function answerBusy(
+  db: Db,
+  answers: Pick<GateRow, 'lane' | 'epoch' | 'busySince' | 'busyUntil'>[],
+): Promise<void> {
+  await db.update(
+    'belfryGates',
+    answers.map(({ lane, epoch, ...set }) => ({ where: { lane, epoch }, set })),
+  );
 }

@@ -30,15 +30,32 @@ export async function listRuns(db: Db, filter: RunFilter, now: number, limit: nu
   if (app !== undefined) select = select.where('app', '=', app);
   if (from !== undefined) select = select.where('slot', '>=', from);
   if (to !== undefined) select = select.where('slot', '<', to);
-  if (after) select = select.where('slot', '<=', after.slot).where(({ or, eb }) => or([eb('slot', '<', after.slot), eb('id', '<', after.id)]));
+  if (after)
+    select = select
+      .where('slot', '<=', after.slot)
+      .where(({ or, eb }) => or([eb('slot', '<', after.slot), eb('id', '<', after.id)]));
 
   // No index has all runs in order of slot, but one has each status's. One statement, so that a run is seen once.
   const branches =
-    taskId !== undefined && status === undefined ? [select] : storedStatuses(status).map((one) => select.where('status', '=', one));
-  const union = sql.join(branches.map((branch, index) => sql`select * from ${branch} as ${sql.id(`b${index}`)}`), sql` union all `);
-  const { rows } = await sql<{ id: string }>`${union} order by slot desc, id desc limit ${sql.lit(limit)}`.execute(db.query);
+    taskId !== undefined && status === undefined
+      ? [select]
+      : storedStatuses(status).map((one) => select.where('status', '=', one));
+  const union = sql.join(
+    branches.map((branch, index) => sql`select * from ${branch} as ${sql.id(`b${index}`)}`),
+    sql` union all `,
+  );
+  const { rows } = await sql<{ id: string }>`${union} order by slot desc, id desc limit ${sql.lit(limit)}`.execute(
+    db.query,
+  );
 
-  const runs = new Map((await readRuns(db, rows.map((row) => row.id))).map((run) => [run.id, run]));
+  const runs = new Map(
+    (
+      await readRuns(
+        db,
+        rows.map((row) => row.id),
+      )
+    ).map((run) => [run.id, run]),
+  );
   return rows.flatMap(({ id }) => runs.get(id) ?? []);
 }
 

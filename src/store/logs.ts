@@ -6,12 +6,19 @@ export async function insertLogs(db: Db, lines: LogRow[]): Promise<void> {
   await db.insert('belfryLogs', lines, 'ignore');
 }
 
-export function readLogs(db: Db, runId: string, after: Pick<LogRow, 'attempt' | 'line'>, limit: number): Promise<LogRow[]> {
+export function readLogs(
+  db: Db,
+  runId: string,
+  after: Pick<LogRow, 'attempt' | 'line'>,
+  limit: number,
+): Promise<LogRow[]> {
   return db.query
     .selectFrom('belfryLogs')
     .selectAll()
     .where('runId', '=', runId)
-    .where(({ or, and, eb }) => or([eb('attempt', '>', after.attempt), and([eb('attempt', '=', after.attempt), eb('line', '>', after.line)])]))
+    .where(({ or, and, eb }) =>
+      or([eb('attempt', '>', after.attempt), and([eb('attempt', '=', after.attempt), eb('line', '>', after.line)])]),
+    )
     .orderBy('attempt')
     .orderBy('line')
     .limit(limit)

@@ -7,7 +7,13 @@ export type Declaration = [taskId: string, definition: string, since: number];
 export type AppRow = Tables['belfryApps'];
 
 /** A manifest's id is the hash of its content, so servers that store one together write the same parts. */
-export async function insertManifest(db: Db, app: string, id: string, declarations: Declaration[], now: number): Promise<void> {
+export async function insertManifest(
+  db: Db,
+  app: string,
+  id: string,
+  declarations: Declaration[],
+  now: number,
+): Promise<void> {
   const parts = declarations.length > 0 ? [...batches(declarations, ([, definition]) => definition.length)] : [[]];
   for (const [part, some] of parts.entries()) {
     const row = { app, id, part, parts: parts.length, declarations: JSON.stringify(some), createdAt: now };
@@ -39,7 +45,8 @@ export function listManifests(db: Db, app: string): Promise<{ id: string; create
 }
 
 export async function deleteManifests(db: Db, app: string, ids: string[]): Promise<void> {
-  if (ids.length > 0) await db.query.deleteFrom('belfryManifests').where('app', '=', app).where(db.oneOf('id', ids)).execute();
+  if (ids.length > 0)
+    await db.query.deleteFrom('belfryManifests').where('app', '=', app).where(db.oneOf('id', ids)).execute();
 }
 
 export function listApps(db: Db): Promise<Pick<AppRow, 'app' | 'applied'>[]> {
@@ -55,6 +62,10 @@ export async function insertAppIfNew(db: Db, app: string): Promise<void> {
 }
 
 /** With `applied`, only if that is still the app's; the row then stays locked to the end of the transaction. */
-export async function updateApp(db: Db, where: { app: string; applied?: string }, set: Partial<AppRow>): Promise<boolean> {
+export async function updateApp(
+  db: Db,
+  where: { app: string; applied?: string },
+  set: Partial<AppRow>,
+): Promise<boolean> {
   return (await db.update('belfryApps', [{ where, set }])) === 1;
 }

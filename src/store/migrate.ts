@@ -35,7 +35,10 @@ async function createTables(tx: Db): Promise<void> {
   for (const [name, table] of Object.entries<Table>(TABLES)) {
     await createTable(tx, name, table);
     for (const [suffix, { on, unique, sparse }] of Object.entries(table.indexes)) {
-      let index = tx.query.schema.createIndex(`${name}_${suffix}`).on(name).columns([...on]);
+      let index = tx.query.schema
+        .createIndex(`${name}_${suffix}`)
+        .on(name)
+        .columns([...on]);
       if (unique) index = index.unique();
       if (sparse && tx.dialect.sparseIndexes) index = index.where(sql.ref(on[0]!), 'is not', null);
       await index.execute().catch((error: DatabaseError) => {
@@ -51,5 +54,7 @@ async function createTable(tx: Db, name: string, { columns, key }: Table): Promi
     ([column, { kind, nullable }]) => sql`${sql.id(column)} ${sql.raw(types[kind] + (nullable ? '' : ' not null'))}`,
   );
   const primaryKey = sql`primary key (${sql.join(key.map((column) => sql.id(column)))})`;
-  await sql`create table if not exists ${sql.table(name)} (${sql.join([...definitions, primaryKey])}) ${sql.raw(tableOptions)}`.execute(tx.query);
+  await sql`create table if not exists ${sql.table(name)} (${sql.join([...definitions, primaryKey])}) ${sql.raw(tableOptions)}`.execute(
+    tx.query,
+  );
 }

@@ -1,6 +1,6 @@
 // Runs that are not finished, and the writes that finish them. Lists for people are in history.ts.
 import { type SelectQueryBuilder, sql } from 'kysely';
-import { BATCH_ROWS } from './batch';
+import { BATCH_ROWS, batches } from './batch';
 import { type Db, inBatches } from './db';
 import { type AttemptRow, LIVE_STATUSES, PARKED, type RunRow, type Tables } from './tables';
 
@@ -39,7 +39,10 @@ export function lockRuns(tx: Db, ids: readonly string[]): Promise<RunRow[]> {
 
 /** The caller holds their locks. All have the same columns. */
 export async function updateRuns(tx: Db, runs: RunUpdate[]): Promise<void> {
-  await tx.update('belfryRuns', runs.map(({ id, ...set }) => ({ where: { id }, set })));
+  await tx.update(
+    'belfryRuns',
+    runs.map(({ id, ...set }) => ({ where: { id }, set })),
+  );
 }
 
 /** Returns how many were written. */
@@ -51,7 +54,11 @@ export function updateFenced(db: Db, changes: { where: Fence; set: Partial<RunRo
 export async function confirmRuns(db: Db, fences: Fence[], startedAt: number): Promise<Set<string>> {
   const set = { status: 'running', startedAt } as const;
   const ids = fences.map((fence) => fence.id);
-  const count = await db.update('belfryRuns', fences.map((where) => ({ where, set })), sql`t.stop is null`);
+  const count = await db.update(
+    'belfryRuns',
+    fences.map((where) => ({ where, set })),
+    sql`t.stop is null`,
+  );
   if (count === fences.length) return new Set(ids);
   const rows = new Map((await readRuns(db, ids)).map((row) => [row.id, row]));
   const confirmed = fences.filter(({ id, attempt, epoch }) => {
@@ -110,7 +117,10 @@ export function wakeRuns(db: Db, by: 'app' | 'taskId', values: string[]): Promis
   return db.transaction(async (tx) => {
     const select = tx.query.selectFrom('belfryRuns').select(['id', 'dueAt']).where('wakeAt', '=', PARKED);
     const parked = await tx.locking(select.where(tx.oneOf(by, values)).limit(BATCH_ROWS)).execute();
-    await updateRuns(tx, parked.map(({ id, dueAt }) => ({ id, wakeAt: dueAt })));
+    await updateRuns(
+      tx,
+      parked.map(({ id, dueAt }) => ({ id, wakeAt: dueAt })),
+    );
     return parked.length === BATCH_ROWS;
   });
 }
@@ -141,6 +151,19 @@ export function unfinishedSlots(db: Db, taskIds: string[], since: number): Promi
       .where('status', 'in', LIVE_STATUSES)
       .execute(),
   );
+}
+
+/** Takes back the cancellation of slots that are not due yet, so that they can be planned afresh. */
+export async function deleteCancelledSlots(tx: Db, taskIds: string[], after: number, reason: string): Promise<void> {
+  for (const some of batches(taskIds, () => 0)) {
+    await tx.query
+      .deleteFrom('belfryRuns')
+      .where(tx.oneOf('taskId', some))
+      .where('slot', '>', after)
+      .where('origin', '=', '')
+      .where('reason', '=', reason)
+      .execute();
+  }
 }
 
 export async function insertAttempts(tx: Db, attempts: AttemptRow[]): Promise<void> {

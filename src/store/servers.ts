@@ -37,7 +37,10 @@ export async function extendLease(
   return numUpdatedRows === 1n;
 }
 
-export async function endLease(db: Db, { node, id, ...set }: Pick<ServerRow, 'node' | 'id' | 'idsUntil' | 'leaseUntil'>): Promise<void> {
+export async function endLease(
+  db: Db,
+  { node, id, ...set }: Pick<ServerRow, 'node' | 'id' | 'idsUntil' | 'leaseUntil'>,
+): Promise<void> {
   await db.update('belfryServers', [{ where: { node, id }, set: { ...set, stopped: 1 } }]);
 }
 

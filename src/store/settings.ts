@@ -3,7 +3,8 @@ import type { Db } from './db';
 export type SettingName = 'schemaVersion' | 'timeZone' | 'credentials';
 
 export async function readSetting(db: Db, name: SettingName): Promise<string | undefined> {
-  return (await db.query.selectFrom('belfrySettings').select('value').where('name', '=', name).executeTakeFirst())?.value;
+  return (await db.query.selectFrom('belfrySettings').select('value').where('name', '=', name).executeTakeFirst())
+    ?.value;
 }
 
 /** Stores the value unless there is one, and says whether it did. */

@@ -70,10 +70,11 @@ export const TABLES = {
   ),
 
   /** What one build of an app declares, in parts of bounded size. */
-  belfryManifests: table(
-    { app: key, id: key, part: integer, parts: integer, declarations: text, createdAt: time },
-    ['app', 'id', 'part'],
-  ),
+  belfryManifests: table({ app: key, id: key, part: integer, parts: integer, declarations: text, createdAt: time }, [
+    'app',
+    'id',
+    'part',
+  ]),
 
   belfryApps: table(
     { app: key, /** The set of manifests that the app's tasks reflect. */ applied: key, refused: text },
@@ -178,10 +179,11 @@ export const TABLES = {
   /** The idempotency keys of triggers, and the slot of the runs that each one made. */
   belfryKeys: table({ taskId: key, origin: key, slot: time }, ['taskId', 'origin']),
 
-  belfryLogs: table(
-    { runId: id, attempt: integer, line: integer, at: time, level: word<LogLevel>(), message: text },
-    ['runId', 'attempt', 'line'],
-  ),
+  belfryLogs: table({ runId: id, attempt: integer, line: integer, at: time, level: word<LogLevel>(), message: text }, [
+    'runId',
+    'attempt',
+    'line',
+  ]),
 
   /** Only the epoch that holds a lane's gate starts runs in it. The gate of an ended epoch is free. */
   belfryGates: table(

@@ -33,7 +33,8 @@ export function listTasks(db: Db, { app, state, q, after }: TaskFilter, limit: n
   let select = withClocks(db);
   if (app !== undefined) select = select.where('t.app', '=', app);
   if (state !== undefined) select = select.where('t.state', '=', state);
-  if (q) select = select.where(sql<SqlBool>`t.search like ${`%${q.toLowerCase().replace(/[!%_]/g, '!$&')}%`} escape '!'`);
+  if (q)
+    select = select.where(sql<SqlBool>`t.search like ${`%${q.toLowerCase().replace(/[!%_]/g, '!$&')}%`} escape '!'`);
   if (after !== undefined) select = select.where('t.taskId', '>', after);
   return select.orderBy('t.taskId').limit(limit).execute();
 }
@@ -44,7 +45,10 @@ export async function insertTasks(tx: Db, tasks: TaskRow[], clocks: ClockRow[]):
 }
 
 export async function updateTasks(tx: Db, tasks: TaskRow[]): Promise<void> {
-  await tx.update('belfryTasks', tasks.map(({ taskId, ...set }) => ({ where: { taskId }, set })));
+  await tx.update(
+    'belfryTasks',
+    tasks.map(({ taskId, ...set }) => ({ where: { taskId }, set })),
+  );
 }
 
 export async function deleteTasks(tx: Db, taskIds: string[]): Promise<void> {

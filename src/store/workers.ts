@@ -37,12 +37,13 @@ export async function updateWorker(db: Db, id: string, set: Partial<WorkerRow>):
   await db.update('belfryWorkers', [{ where: { id }, set }]);
 }
 
-export async function touchWorker(db: Db, id: string, app: string, set: Pick<WorkerRow, 'seenAt' | 'grace'>): Promise<void> {
+export async function touchWorker(
+  db: Db,
+  id: string,
+  app: string,
+  set: Pick<WorkerRow, 'seenAt' | 'grace'>,
+): Promise<void> {
   await db.update('belfryWorkers', [{ where: { id, app }, set }]);
-}
-
-export async function writeLoads(db: Db, loads: { id: string; running: number }[]): Promise<void> {
-  await db.update('belfryWorkers', loads.map(({ id, running }) => ({ where: { id }, set: { running } })));
 }
 
 export async function forgetWorkers(db: Db, goneBefore: number): Promise<void> {

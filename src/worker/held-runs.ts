@@ -85,6 +85,7 @@ export class HeldRuns implements RunnerListener<HeldRun> {
       run.taskId,
       run.shard,
       clusterTime(run, startedAt),
+      run.settled ? 'settled' : run.acknowledged ? 'lingering' : 'going',
     ]);
   }
 

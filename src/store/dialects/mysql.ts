@@ -2,7 +2,14 @@ import type { Socket } from 'node:net';
 import { MysqlAdapter, MysqlIntrospector, MysqlQueryCompiler, sql } from 'kysely';
 import mysql from 'mysql2/promise';
 import type { ColumnKind } from '../columns';
-import { type Connection, type Dialect, errorCode, IDLE_TRANSACTION_SECONDS, type Pool, type PoolOptions } from './dialect';
+import {
+  type Connection,
+  type Dialect,
+  errorCode,
+  IDLE_TRANSACTION_SECONDS,
+  type Pool,
+  type PoolOptions,
+} from './dialect';
 
 // The strict mode also clears NO_BACKSLASH_ESCAPES, under which the driver's quoting would be wrong.
 const SESSION = `set time_zone = '+00:00', sql_mode = 'STRICT_ALL_TABLES', autocommit = 1,
@@ -97,7 +104,10 @@ function openPool(url: string, session: string[], { size, timeoutMs }: PoolOptio
             for (const statement of session) await client.query(statement);
             prepared.add(client.connection);
           }
-          const [result] = await client.query<mysql.RowDataPacket[] | mysql.ResultSetHeader>(text, parameters as unknown[]);
+          const [result] = await client.query<mysql.RowDataPacket[] | mysql.ResultSetHeader>(
+            text,
+            parameters as unknown[],
+          );
           return Array.isArray(result) ? { rows: result } : { rows: [], numAffectedRows: BigInt(result.affectedRows) };
         },
         release: () => client.release(),

@@ -1,7 +1,14 @@
 import { PostgresAdapter, PostgresIntrospector, PostgresQueryCompiler, sql } from 'kysely';
 import pg from 'pg';
 import { type ColumnKind, fromBigInt } from '../columns';
-import { type Connection, type Dialect, errorCode, IDLE_TRANSACTION_SECONDS, type Pool, type PoolOptions } from './dialect';
+import {
+  type Connection,
+  type Dialect,
+  errorCode,
+  IDLE_TRANSACTION_SECONDS,
+  type Pool,
+  type PoolOptions,
+} from './dialect';
 import { insertOrIgnore, update } from './standard';
 
 const CASTS: Record<ColumnKind, string> = {
@@ -77,7 +84,7 @@ function openPool(url: string, { size, timeoutMs }: PoolOptions): Pool {
       const client = await pool.connect();
       return {
         async query(text, parameters) {
-          const { rows = [], rowCount } = await client.query(text, parameters as unknown[]);
+          const { rows, rowCount } = await client.query(text, parameters as unknown[]);
           return { rows, numAffectedRows: BigInt(rowCount ?? 0) };
         },
         release: () => client.release(),

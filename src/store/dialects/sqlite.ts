@@ -18,7 +18,15 @@ export function sqliteDialect(path: string): Dialect {
       createQueryCompiler: () => new SqliteQueryCompiler(),
     },
     openPool: ({ readOnly }) => (readOnly ? reader : writer).share(),
-    types: { id: 'integer', time: 'integer', integer: 'integer', real: 'real', word: 'text', key: 'text', text: 'text' },
+    types: {
+      id: 'integer',
+      time: 'integer',
+      integer: 'integer',
+      real: 'real',
+      word: 'text',
+      key: 'text',
+      text: 'text',
+    },
     tableOptions: '',
     sparseIndexes: true,
     rowLocks: false,
@@ -31,7 +39,9 @@ export function sqliteDialect(path: string): Dialect {
     endSilentSessions: undefined,
     rows: (json, kinds) => ({
       from: sql`jsonb_each(${json}) as r`,
-      columns: kinds.map((kind, index) => sql.raw(kind === 'id' ? `cast(r.value->>${index} as integer)` : `(r.value->>${index})`)),
+      columns: kinds.map((kind, index) =>
+        sql.raw(kind === 'id' ? `cast(r.value->>${index} as integer)` : `(r.value->>${index})`),
+      ),
     }),
     value: (value) => sql`${value}`,
     oneOf: (column, values) => sql`${sql.ref(column)} in (select value from json_each(${JSON.stringify(values)}))`,

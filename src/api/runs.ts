@@ -1,0 +1,118 @@
+import { z } from 'zod';
+import type { Engine } from '../engine/engine';
+import { cancelRun, noSuchRun, retryRun } from '../engine/run-commands';
+import { runId } from '../executors/worker-messages';
+import type { LogLineView, RunDetail } from '../protocol/api';
+import { RUN_STATUSES } from '../protocol/statuses';
+import { parseInstant } from '../schedule/instant';
+import { listRuns, readAttempts } from '../store/history';
+import { readLogs } from '../store/logs';
+import { readRuns } from '../store/runs';
+import type { RunRow } from '../store/tables';
+import { checked } from './problems';
+import { runDetail, runDetailSchema, runSchema, runView } from './run-view';
+import { instant, otherwise, pageOf, pageQuery, readCursor, type Routes, text, toIso, toPage } from './schemas';
+
+const tags = ['runs'];
+const params = z.object({ id: text });
+const response = { 200: runDetailSchema, ...otherwise };
+
+const logLine: z.ZodType<LogLineView> = z.object({
+  attempt: z.int(),
+  line: z.int(),
+  at: instant,
+  level: z.enum(['debug', 'info', 'warn', 'error']),
+  message: z.string(),
+});
+
+export function runRoutes(api: Routes, engine: Engine): void {
+  const { reading } = engine.database;
+
+  async function find(id: string): Promise<RunRow> {
+    const [run] = runId.safeParse(id).success ? await readRuns(reading, [id]) : [];
+    if (!run) throw noSuchRun(id);
+    return run;
+  }
+
+  async function detail(id: string): Promise<RunDetail> {
+    const run = await find(id);
+    return runDetail(run, run.attempt > 1 ? await readAttempts(reading, id) : []);
+  }
+
+  const querystring = z.strictObject({
+    taskId: text.optional(),
+    app: text.optional(),
+    status: z.enum(RUN_STATUSES).optional(),
+    from: instant.optional(),
+    to: instant.optional(),
+    ...pageQuery,
+  });
+  api.get(
+    '/runs',
+    {
+      schema: {
+        tags,
+        summary: 'List runs, latest first',
+        querystring,
+        response: { 200: pageOf(runSchema), ...otherwise },
+      },
+    },
+    async ({ query }) => {
+      const { limit, cursor, from, to, ...filter } = query;
+      const after = readCursor(cursor, z.object({ slot: z.int(), id: runId }));
+      const rows = await listRuns(
+        reading,
+        { ...filter, from: bound('from', from), to: bound('to', to), after },
+        Math.floor(engine.clock.now()),
+        limit + 1,
+      );
+      return toPage(rows, limit, runView, ({ slot, id }) => ({ slot, id }));
+    },
+  );
+
+  api.get(
+    '/runs/:id',
+    { schema: { tags, summary: 'Read a run with its attempts', params, response } },
+    ({ params: { id } }) => detail(id),
+  );
+
+  for (const [action, command, summary] of [
+    ['cancel', cancelRun, 'Cancel a run, aborting its handler if it has started'],
+    ['retry', retryRun, 'Give a run that did not succeed one more attempt'],
+  ] as const) {
+    api.post(`/runs/:id/${action}`, { schema: { tags, summary, params, response } }, async ({ params: { id } }) => {
+      await command(engine, await find(id));
+      return detail(id);
+    });
+  }
+
+  api.get(
+    '/runs/:id/logs',
+    {
+      schema: {
+        tags,
+        summary: "Read a run's log, oldest line first",
+        params,
+        querystring: z.strictObject(pageQuery),
+        response: { 200: pageOf(logLine), ...otherwise },
+      },
+    },
+    async ({ params: { id }, query: { limit, cursor } }) => {
+      const after = readCursor(cursor, z.object({ attempt: z.int32(), line: z.int32() })) ?? { attempt: 0, line: 0 };
+      const rows = await readLogs(reading, (await find(id)).id, after, limit + 1);
+      return toPage(
+        rows,
+        limit,
+        (row) => ({ ...row, at: toIso(row.at) }),
+        ({ attempt, line }) => ({ attempt, line }),
+      );
+    },
+  );
+}
+
+/** A `+` that was not escaped in the query arrives as a space. */
+function bound(name: string, value: string | undefined): number | undefined {
+  return value === undefined
+    ? undefined
+    : checked(() => parseInstant(value.replace(/(:\d\d(?:\.\d+)?) (\d\d:?\d\d)$/, '$1+$2')), `${name}:`);
+}

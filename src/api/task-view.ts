@@ -1,0 +1,86 @@
+import { z } from 'zod';
+import type { Engine } from '../engine/engine';
+import { effectiveDefinition, overridesOf } from '../engine/overrides';
+import type { TaskView } from '../protocol/api';
+import { createSchedule } from '../schedule/schedule';
+import type { StoredTask } from '../store/tasks';
+import type { Definition } from '../task/options';
+import { duration, instant, toIso } from './schemas';
+
+/** A task that is being planned this moment is not overdue. */
+const OVERDUE_AFTER_MS = 1000;
+
+export const taskState = z.enum(['active', 'paused', 'shadow']);
+
+/** For the OpenAPI document. `checkDefinition` does the checking, with the same messages as in the SDK. */
+export const optionShapes = {
+  name: z.string(),
+  description: z.string(),
+  owner: z.string(),
+  tags: z.array(z.string()),
+  cron: z.string(),
+  dialect: z.enum(['quartz', 'spring', 'nest', 'unix']),
+  fixedRate: duration,
+  fixedDelay: duration,
+  at: instant,
+  timeZone: z.string(),
+  startAt: instant,
+  endAt: instant,
+  params: z.unknown(),
+  timeout: duration,
+  retries: z.int(),
+  backoff: z.object({ initial: duration, max: duration, factor: z.number() }).partial(),
+  overlap: z.enum(['skip', 'queue', 'replace', 'allow']),
+  misfire: z.enum(['runOnce', 'skip', 'runAll']),
+  routing: z.enum(['sticky', 'roundRobin', 'random', 'leastBusy', 'first', 'last']),
+  workerLabels: z.record(z.string(), z.string()),
+  shards: z.union([z.int(), z.literal('workers')]),
+  initialState: taskState,
+  handler: z.string(),
+} satisfies { [Name in keyof Omit<Definition, 'taskId'>]-?: z.ZodType<Definition[Name]> };
+
+const options = z.object(optionShapes).partial();
+
+export const taskSchema: z.ZodType<TaskView> = z
+  .object({
+    taskId: z.string(),
+    app: z.string(),
+    ...options.shape,
+    name: z.string(),
+    source: z.enum(['code', 'api']),
+    state: taskState,
+    orphaned: z.boolean(),
+    nextRunAt: instant.nullable(),
+    overdue: z.boolean(),
+    overrides: options,
+  })
+  .meta({ id: 'Task' });
+
+export function taskView(engine: Engine, task: StoredTask): TaskView {
+  const definition = effectiveDefinition(task);
+  const now = Math.floor(engine.clock.now());
+  const next = task.state === 'paused' || task.orphaned ? null : nextSlot(task, definition, engine.timeZone, now);
+  return {
+    ...definition,
+    name: definition.name ?? task.taskId,
+    app: task.app,
+    source: task.source,
+    state: task.state,
+    orphaned: task.orphaned === 1,
+    nextRunAt: toIso(next),
+    overdue: next !== null && next < now - OVERDUE_AFTER_MS,
+    overrides: overridesOf(task),
+  };
+}
+
+/** The clock runs a little ahead: the next slot may already be planned. */
+function nextSlot(
+  { nextAt, plannedAt }: StoredTask,
+  definition: Definition,
+  timeZone: string,
+  now: number,
+): number | null {
+  if (plannedAt <= now) return nextAt;
+  const schedule = createSchedule(definition, timeZone);
+  return schedule?.delay === undefined ? Math.min(plannedAt, schedule?.next(now) ?? Infinity) : plannedAt;
+}

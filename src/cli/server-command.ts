@@ -1,0 +1,81 @@
+import { once } from 'node:events';
+import { hostname } from 'node:os';
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { DEFAULTS } from '../server/defaults';
+import type { Server, ServerOptions } from '../server/server';
+
+export function addServerCommand(program: Command): void {
+  program
+    .command('server')
+    .description('run a scheduler server; any number may share a PostgreSQL or MySQL database')
+    .addOption(
+      new Option('--database <url>', 'sqlite:PATH, postgres://… or mysql://…')
+        .env('BELFRY_DATABASE')
+        .default(DEFAULTS.database),
+    )
+    .addOption(
+      new Option('--host <address>', 'the address to listen on')
+        .env('BELFRY_HOST')
+        .default(DEFAULTS.host)
+        .argParser(parseHost),
+    )
+    .addOption(
+      new Option('--port <number>', 'the port to listen on')
+        .env('BELFRY_PORT')
+        .default(DEFAULTS.port)
+        .argParser(parsePort),
+    )
+    .addOption(
+      new Option('--time-zone <zone>', "the default for tasks, fixed at the first start (default: the host's)").env(
+        'BELFRY_TIME_ZONE',
+      ),
+    )
+    .addOption(
+      new Option('--log-level <level>')
+        .env('BELFRY_LOG_LEVEL')
+        .choices(['debug', 'info', 'warn', 'error', 'silent'])
+        .default('info'),
+    )
+    .addHelpText(
+      'after',
+      '\nBELFRY_ADMIN_TOKEN supplies an administrator token. Without it, the first start makes tokens and says where they are.',
+    )
+    .action(serve);
+}
+
+async function serve(options: ServerOptions): Promise<void> {
+  const signalled = Promise.race([once(process, 'SIGTERM'), once(process, 'SIGINT')]);
+  const { startServer } = await import('../server/server.js');
+  const { withoutSecrets } = await import('../store/database.js');
+  const server = await startServer({ ...options, adminToken: process.env.BELFRY_ADMIN_TOKEN?.trim() || undefined });
+  console.log(
+    [
+      `Belfry is listening on ${server.url}`,
+      `  API          ${server.url}/api/v1 (described at ${server.url}/openapi.json)`,
+      `  Database     ${withoutSecrets(options.database!)}`,
+      `  Time zone    ${server.timeZone}`,
+      `  Credentials  ${whereCredentialsAre(server)}`,
+    ].join('\n'),
+  );
+  await signalled;
+  await server.stop();
+}
+
+function whereCredentialsAre({ credentials }: Server): string {
+  if (!credentials) return 'BELFRY_ADMIN_TOKEN';
+  return credentials.host === hostname() ? credentials.file : `${credentials.file} on ${credentials.host}`;
+}
+
+/** An empty host would mean every interface. */
+function parseHost(value: string): string {
+  return value.trim() || DEFAULTS.host;
+}
+
+function parsePort(value: string): number {
+  if (/^\d{1,5}$/.test(value) && Number(value) <= 65_535) return Number(value);
+  // Kubernetes sets BELFRY_PORT to such a URL in every pod beside a service named belfry.
+  const hint = value.startsWith('tcp://')
+    ? ' Kubernetes set this one: pass --port, or set enableServiceLinks to false.'
+    : '';
+  throw new InvalidArgumentError(`A port is a number from 0 to 65535.${hint}`);
+}

@@ -1,0 +1,98 @@
+import type {
+  LogLineView,
+  Page,
+  PageQuery,
+  RunDetail,
+  RunQuery,
+  RunView,
+  ServerView,
+  TaskInput,
+  TaskPatch,
+  TaskQuery,
+  TaskView,
+  TriggerInput,
+  WorkerView,
+} from '../protocol/api';
+import { checkJson } from '../task/check';
+import { LIMITS } from '../task/limits';
+import { serverAddress } from '../worker/server-address';
+import { requester } from './request';
+
+export interface ClientOptions {
+  /** One URL or several. Default: `BELFRY_URL`, else http://127.0.0.1:7300. */
+  server?: string | readonly string[];
+  /** Default: `BELFRY_TOKEN`. */
+  token?: string;
+}
+
+/** The HTTP API. A call that the server refuses rejects with an `ApiError`. */
+export interface Client {
+  tasks: {
+    list(query?: TaskQuery): Promise<Page<TaskView>>;
+    get(taskId: string): Promise<TaskView>;
+    /** Creates or replaces a task that is not defined in code. */
+    put(taskId: string, task: TaskInput): Promise<TaskView>;
+    /** Overrides single options. */
+    patch(taskId: string, patch: TaskPatch): Promise<TaskView>;
+    delete(taskId: string): Promise<void>;
+    pause(taskId: string): Promise<TaskView>;
+    resume(taskId: string): Promise<TaskView>;
+    shadow(taskId: string): Promise<TaskView>;
+    trigger(taskId: string, trigger?: TriggerInput): Promise<{ runIds: string[] }>;
+  };
+  runs: {
+    list(query?: RunQuery): Promise<Page<RunView>>;
+    get(id: string): Promise<RunDetail>;
+    cancel(id: string): Promise<RunDetail>;
+    retry(id: string): Promise<RunDetail>;
+    logs(id: string, query?: PageQuery): Promise<Page<LogLineView>>;
+  };
+  workers: {
+    list(query?: PageQuery & { app?: string }): Promise<Page<WorkerView>>;
+    cordon(id: string): Promise<WorkerView>;
+    uncordon(id: string): Promise<WorkerView>;
+  };
+  servers: {
+    list(): Promise<Page<ServerView>>;
+  };
+}
+
+export function createClient(options: ClientOptions = {}): Client {
+  const { servers, token } = serverAddress(options);
+  const request = requester(servers, token);
+  const task = (taskId: string): string => `/tasks/${encodeURIComponent(taskId)}`;
+  const run = (id: string): string => `/runs/${encodeURIComponent(id)}`;
+  const worker = (id: string): string => `/workers/${encodeURIComponent(id)}`;
+  return {
+    tasks: {
+      list: (query) => request('GET', '/tasks', { query }),
+      get: (taskId) => request('GET', task(taskId)),
+      put: async (taskId, body) => request('PUT', task(taskId), withParams(body)),
+      patch: async (taskId, body) => request('PATCH', task(taskId), withParams(body)),
+      delete: (taskId) => request('DELETE', task(taskId)),
+      pause: (taskId) => request('POST', `${task(taskId)}/pause`),
+      resume: (taskId) => request('POST', `${task(taskId)}/resume`),
+      shadow: (taskId) => request('POST', `${task(taskId)}/shadow`),
+      trigger: async (taskId, body = {}) => request('POST', `${task(taskId)}/trigger`, withParams(body)),
+    },
+    runs: {
+      list: (query) => request('GET', '/runs', { query }),
+      get: (id) => request('GET', run(id)),
+      cancel: (id) => request('POST', `${run(id)}/cancel`),
+      retry: (id) => request('POST', `${run(id)}/retry`),
+      logs: (id, query) => request('GET', `${run(id)}/logs`, { query }),
+    },
+    workers: {
+      list: (query) => request('GET', '/workers', { query }),
+      cordon: (id) => request('POST', `${worker(id)}/cordon`),
+      uncordon: (id) => request('POST', `${worker(id)}/uncordon`),
+    },
+    servers: { list: () => request('GET', '/servers') },
+  };
+}
+
+/** Checked here, since on the way to the server a Map or NaN would silently become something else. */
+function withParams(body: { params?: unknown }): { body: unknown } {
+  if (body.params !== undefined) checkJson(body.params, LIMITS.paramsBytes, 'params');
+  return { body };
+}

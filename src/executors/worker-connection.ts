@@ -1,0 +1,182 @@
+import type { Engine } from '../engine/engine';
+import { Refused } from '../engine/errors';
+import type { Executor } from '../engine/executor';
+import { attemptKey, type HeldRun } from '../engine/held-run';
+import type { Session } from '../engine/session';
+import type { Channel, ChannelListener } from '../protocol/channel';
+import {
+  type Hello,
+  PING_EVERY_MS,
+  PROTOCOL_VERSION,
+  type ServerMessage,
+  SILENCE_MS,
+  type StagedRun,
+  type WorkerMessage,
+} from '../protocol/messages';
+import { batches } from '../store/batch';
+import { DatabaseError } from '../store/driver';
+import { DefinitionError } from '../task/check';
+import { parseWorkerMessage } from './worker-messages';
+
+/** The server's side of the protocol in `protocol/messages.ts`, over any channel. */
+export class WorkerConnection implements Executor, ChannelListener<unknown> {
+  private session: Session | undefined;
+  private greeted = false;
+  private ended = false;
+  private onManifest: ((tasks: unknown[]) => void) | undefined;
+  private tickets = 0;
+  /** Counted in ticks of this timer, so that a stall of the server is not held against the worker. */
+  private silentMs = 0;
+  private readonly ticker = setInterval(() => this.tick(), PING_EVERY_MS);
+
+  constructor(
+    private readonly engine: Engine,
+    private readonly channel: Channel<ServerMessage>,
+  ) {}
+
+  message(input: unknown): void {
+    if (this.ended) return;
+    this.heard();
+    try {
+      const { type, protocol } = (input ?? {}) as Partial<Hello>;
+      if (type === 'hello' && protocol !== PROTOCOL_VERSION) {
+        throw new Error(
+          `It speaks protocol ${String(protocol)} and this server speaks ${PROTOCOL_VERSION}. Upgrade the older of the two.`,
+        );
+      }
+      this.handle(parseWorkerMessage(input));
+    } catch (error) {
+      this.refuse((error as Error).message);
+    }
+  }
+
+  /** Part of a long message counts as a sign of life. */
+  heard(): void {
+    this.silentMs = 0;
+  }
+
+  closed(): void {
+    this.end('it closed the connection', true);
+  }
+
+  stage(runs: readonly HeldRun[]): void {
+    for (const some of batches(runs, (run) => run.params?.length ?? 0)) {
+      const staged = some.map((run): StagedRun => {
+        const { taskId, handler, timeout } = run.task;
+        run.ticket = ++this.tickets;
+        return [
+          run.ticket,
+          run.id,
+          taskId,
+          handler === taskId ? null : handler,
+          run.slot,
+          run.attempt,
+          run.shard,
+          run.shardTotal,
+          timeout,
+          run.params,
+          null,
+        ];
+      });
+      this.channel.send({ type: 'stage', runs: staged });
+    }
+  }
+
+  release(runs: readonly HeldRun[], now: number): void {
+    this.channel.send({ type: 'go', now, tickets: runs.map((run) => run.ticket) });
+  }
+
+  drop(runs: readonly HeldRun[]): void {
+    this.channel.send({ type: 'drop', tickets: runs.map((run) => run.ticket) });
+  }
+
+  abort(run: HeldRun, reason: string): void {
+    this.channel.send({ type: 'cancel', runId: run.id, attempt: run.attempt, reason });
+  }
+
+  close(): void {
+    if (this.ended) return;
+    this.ended = true;
+    clearInterval(this.ticker);
+    this.channel.close();
+  }
+
+  private handle(message: WorkerMessage): void {
+    const { session } = this;
+    const { membership } = this.engine;
+    if (message.type === 'ping') return;
+    if (message.type === 'hello' && !this.greeted) return this.attempt(this.greet(message));
+    if (message.type === 'manifest' && this.onManifest) return this.onManifest(message.tasks);
+    if (message.type === 'bye') return session ? this.attempt(this.dismiss(session)) : this.close();
+    if (session?.phase === 'ended') return;
+    if (session?.phase !== 'joined') throw new Error(`A "${message.type}" message came out of turn`);
+
+    switch (message.type) {
+      case 'results':
+        return void session.report(message.results, message.logs, message.progress).then(() => {
+          if (!this.ended) this.channel.send({ type: 'ack', batch: message.batch });
+        });
+      case 'settled':
+        for (const [runId, attempt] of message.attempts) {
+          const run = session.runs.get(attemptKey(runId, attempt));
+          if (run) session.settle(run);
+        }
+        return;
+      case 'drain':
+        membership.drain(session);
+        return this.channel.send({ type: 'drained' });
+      default:
+        throw new Error(`A "${message.type}" message came out of turn`);
+    }
+  }
+
+  private async greet({ type: _, protocol: __, ...info }: Hello): Promise<void> {
+    this.greeted = true;
+    const { manifests, membership } = this.engine;
+    let handlers = await manifests.handlers(info.app, info.manifest);
+    if (!handlers && !this.ended) {
+      const tasks = await new Promise<unknown[]>((resolve) => {
+        this.onManifest = resolve;
+        this.channel.send({ type: 'describe' });
+      });
+      this.onManifest = undefined;
+      handlers = await manifests.store(info.app, info.manifest, tasks);
+    }
+    if (!handlers || this.ended) return;
+    this.session = membership.connect(info, this);
+    await membership.join(this.session, handlers, (refused) => this.channel.send({ type: 'welcome', refused }));
+  }
+
+  private async dismiss(session: Session): Promise<void> {
+    await this.engine.membership.dismiss(session);
+    if (!this.ended) this.channel.send({ type: 'farewell' });
+  }
+
+  /** A fault of the worker's is refused. After any other it connects again, perhaps to a server that fares better. */
+  private attempt(work: Promise<void>): void {
+    work.catch((error: Error) => {
+      if (error instanceof DefinitionError || (error instanceof Refused && error.kind !== 'unavailable'))
+        return this.refuse(error.message);
+      if (!(error instanceof DatabaseError || error instanceof Refused))
+        this.engine.log.error({ err: error }, 'a worker could not be served');
+      this.end(error.message);
+    });
+  }
+
+  private refuse(message: string): void {
+    this.engine.log.warn({ workerId: this.session?.info.workerId, reason: message }, 'worker refused');
+    if (!this.ended) this.channel.send({ type: 'refuse', message });
+    this.end('it was refused');
+  }
+
+  private tick(): void {
+    this.silentMs += PING_EVERY_MS;
+    if (this.silentMs > SILENCE_MS) this.end('it has been silent');
+    else this.channel.send({ type: 'ping' });
+  }
+
+  private end(reason: string, hungUp: boolean = false): void {
+    if (this.session) this.engine.membership.disconnect(this.session, reason, hungUp);
+    this.close();
+  }
+}

@@ -1,0 +1,96 @@
+import type { AddressInfo } from 'node:net';
+import { dirname, resolve } from 'node:path';
+import type { FastifyInstance } from 'fastify';
+import { type Logger, pino } from 'pino';
+import { type Credentials, ensureCredentials } from '../access/credentials';
+import { checkAdminToken, Tokens } from '../access/tokens';
+import { createApp } from '../api/app';
+import { Engine } from '../engine/engine';
+import { serveWorkers } from '../executors/worker-socket';
+import { type Database, openDatabase, sqlitePath, withoutSecrets } from '../store/database';
+import { DatabaseError } from '../store/driver';
+import { DEFAULTS } from './defaults';
+import { VERSION } from './version';
+
+export interface ServerOptions {
+  /** `sqlite:PATH`, `postgres://…` or `mysql://…`. */
+  database?: string | undefined;
+  host?: string | undefined;
+  /** 0 takes any free port. */
+  port?: number | undefined;
+  /** The installation's default, fixed at its first start. Default: the host's. */
+  timeZone?: string | undefined;
+  /** Without one, the first start makes tokens and writes them to a file. */
+  adminToken?: string | undefined;
+  logLevel?: 'debug' | 'info' | 'warn' | 'error' | 'silent' | undefined;
+}
+
+export interface Server extends AsyncDisposable {
+  readonly url: string;
+  readonly timeZone: string;
+  /** Where the generated tokens are, unless `adminToken` was given. */
+  readonly credentials: Credentials | undefined;
+  /** Hands its workers to other servers, finishes the requests under way, and closes everything. */
+  stop(): Promise<void>;
+}
+
+/** Requests still unanswered this long after a stop began are cut off. */
+const REQUEST_GRACE_MS = 5000;
+
+export async function startServer(options: ServerOptions = {}): Promise<Server> {
+  const { database: url = DEFAULTS.database, host = DEFAULTS.host, port = DEFAULTS.port } = options;
+  const adminToken = options.adminToken === undefined ? undefined : checkAdminToken(options.adminToken);
+  const log: Logger = pino({
+    level: options.logLevel ?? 'info',
+    base: null,
+    timestamp: pino.stdTimeFunctions.isoTime,
+    formatters: { level: (level) => ({ level }) },
+  });
+
+  const database = await open(url);
+  let engine: Engine | undefined;
+  let app: FastifyInstance | undefined;
+  let closeSockets: (() => void) | undefined;
+  let stopping: Promise<void> | undefined;
+
+  async function shutDown(): Promise<void> {
+    engine?.turnWorkersAway();
+    closeSockets?.();
+    const cutOff = setTimeout(() => app?.server.closeAllConnections(), REQUEST_GRACE_MS);
+    await app?.close();
+    clearTimeout(cutOff);
+    await engine?.stop();
+    await database.close();
+  }
+  const stop = (): Promise<void> => (stopping ??= shutDown());
+
+  try {
+    engine = await Engine.start(database, log, options.timeZone);
+    const file = resolve(dirname(sqlitePath(url) ?? sqlitePath(DEFAULTS.database)!), 'credentials.json');
+    const credentials =
+      adminToken === undefined
+        ? await ensureCredentials(database.changes, file, Math.floor(engine.clock.now()))
+        : undefined;
+    const tokens = new Tokens(database.joining, adminToken);
+    app = await createApp(engine, tokens, log, VERSION);
+    closeSockets = serveWorkers(app.server, engine, tokens);
+    await app.listen({ host, port });
+    const address = `http://${host.includes(':') ? `[${host}]` : host}:${(app.server.address() as AddressInfo).port}`;
+    return { url: address, timeZone: engine.timeZone, credentials, stop, [Symbol.asyncDispose]: stop };
+  } catch (error) {
+    await stop();
+    if ((error as NodeJS.ErrnoException).code !== 'EADDRINUSE') throw error;
+    throw new Error(`Port ${port} on ${host} is in use. Stop what has it, or choose another with --port.`, {
+      cause: error,
+    });
+  }
+}
+
+function open(url: string): Promise<Database> {
+  return openDatabase(url).catch((error: Error) => {
+    if (!(error instanceof DatabaseError || 'code' in error)) throw error;
+    throw new Error(`Cannot open the database ${withoutSecrets(url)}: ${new DatabaseError(error).message}`, {
+      cause: error,
+    });
+  });
+}
