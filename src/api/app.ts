@@ -61,9 +61,9 @@ export async function createApp(
     '/readyz',
     { schema: { summary: 'The server can write to its database and release runs', security: [], response: status } },
     () => {
-if (!engine.ready) throw new Refused('unavailable', 'This server is stopping, or cannot write to its database');
-return { status: 'ok' as const };
-},
+      if (!engine.ready) throw new Refused('unavailable', 'This server is stopping, or cannot write to its database');
+      return { status: 'ok' as const };
+    },
   );
 
   app.post(

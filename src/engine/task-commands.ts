@@ -132,7 +132,9 @@ async function changeTasks(
     );
     return {
       saved: await saveTasks(engine, tx, changes),
-      existing: changes.flatMap(({ before, after }) => (before ? [{ ...before, paused: before.state === 'paused' || after.state === 'paused' }] : [])),
+      existing: changes.flatMap(({ before, after }) =>
+        before ? [{ ...before, paused: before.state === 'paused' || after.state === 'paused' }] : [],
+      ),
       asked: await stopRuns(
         engine,
         tx,
@@ -151,10 +153,7 @@ async function changeTasks(
   for (const { app } of existing) engine.claimer.wake(app);
   if (asked.length > 0) await untilStopped(engine, asked, 'pause');
   // Slots planned under the old definition stand, so the reply waits until the last of them has passed.
-  const lastPlanned = existing.reduce(
-    (last, { paused, plannedAt }) => (paused ? last : Math.max(last, plannedAt)),
-    0,
-  );
+  const lastPlanned = existing.reduce((last, { paused, plannedAt }) => (paused ? last : Math.max(last, plannedAt)), 0);
   const wait = Math.min(lastPlanned + RELEASE_MARGIN_MS - engine.clock.now(), 2 * LOOK_AHEAD_MS);
   if (wait > 0) await sleep(wait);
   return saved;

@@ -40,8 +40,8 @@ export async function openDatabase(url: string): Promise<Database> {
     ...Object.fromEntries(pools),
     interrupt: () => drivers.forEach((driver) => driver.interrupt()),
     async close() {
- await Promise.all(drivers.splice(0).map((driver) => driver.destroy()));
-},
+      await Promise.all(drivers.splice(0).map((driver) => driver.destroy()));
+    },
   } as Database;
 
   const migrator = new PoolDriver(dialect, { size: 1, timeoutMs: MIGRATION_TIMEOUT_MS });

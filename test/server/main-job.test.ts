@@ -38,9 +38,18 @@ describe.each(databases)('on %s', (kind) => {
     const start = Math.ceil(Date.now() / 1000) * 1000 + 3000;
     const slots = { cron: [] as number[], once: [] as number[] };
     await worker([
-      task({ taskId: 'cron', cron: '* * * * * ?', overlap: 'queue', startAt: new Date(start), endAt: new Date(start + 1000) }, (run) => {
-        slots.cron.push(run.scheduledAt.getTime());
-      }),
+      task(
+        {
+          taskId: 'cron',
+          cron: '* * * * * ?',
+          overlap: 'queue',
+          startAt: new Date(start),
+          endAt: new Date(start + 1000),
+        },
+        (run) => {
+          slots.cron.push(run.scheduledAt.getTime());
+        },
+      ),
       task({ taskId: 'once', at: new Date(start + 1500) }, (run) => void slots.once.push(run.scheduledAt.getTime())),
     ]);
     await waitFor(() => slots.once.length > 0 && slots.cron.length > 1);
@@ -64,7 +73,10 @@ describe.each(databases)('on %s', (kind) => {
 
   test('an app that starts before the server registers when it comes up', async () => {
     const port = await freePort();
-    const early = await startTestWorker({ server: `http://127.0.0.1:${port}`, tasks: [task({ taskId: 'early' }, () => 'ran')] });
+    const early = await startTestWorker({
+      server: `http://127.0.0.1:${port}`,
+      tasks: [task({ taskId: 'early' }, () => 'ran')],
+    });
     const { client } = await startTestServer(kind, { port });
     await early.ready;
     expect((await triggerUntil(client, 'early', 'succeeded')).result).toBe('ran');

@@ -1,6 +1,13 @@
 // Servers and workers inside the test's own process. All are stopped when the test ends.
 import { onTestFinished } from 'vitest';
-import { type Client, createClient, type RunDetail, type RunStatus, startWorker, type WorkerOptions } from '../../dist/index.js';
+import {
+  type Client,
+  createClient,
+  type RunDetail,
+  type RunStatus,
+  startWorker,
+  type WorkerOptions,
+} from '../../dist/index.js';
 import { type ServerOptions, startServer } from '../../dist/server/index.js';
 import { createDatabase, type DatabaseKind } from './databases';
 import { waitFor } from './wait';
@@ -43,7 +50,12 @@ export async function runReaches(client: Client, id: string, status: RunStatus):
 }
 
 /** Triggers a task of one shard, and waits for its run to reach the status. */
-export async function triggerUntil(client: Client, taskId: string, status: RunStatus, trigger = {}): Promise<RunDetail> {
+export async function triggerUntil(
+  client: Client,
+  taskId: string,
+  status: RunStatus,
+  trigger = {},
+): Promise<RunDetail> {
   const { runIds } = await client.tasks.trigger(taskId, trigger);
   return runReaches(client, runIds[0]!, status);
 }
