@@ -3,6 +3,7 @@ import { hostname } from 'node:os';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { DEFAULTS } from '../server/defaults';
 import type { Server, ServerOptions } from '../server/server';
+import { withoutSecrets } from '../store/url';
 
 export function addServerCommand(program: Command): void {
   program
@@ -46,7 +47,6 @@ export function addServerCommand(program: Command): void {
 async function serve(options: ServerOptions): Promise<void> {
   const signalled = Promise.race([once(process, 'SIGTERM'), once(process, 'SIGINT')]);
   const { startServer } = await import('../server/server.js');
-  const { withoutSecrets } = await import('../store/database.js');
   const server = await startServer({ ...options, adminToken: process.env.BELFRY_ADMIN_TOKEN?.trim() || undefined });
   console.log(
     [

@@ -1,6 +1,7 @@
 import type { LogLine } from '../protocol/messages';
 import { BATCH_ROWS } from '../store/batch';
 import type { Db } from '../store/db';
+import { markLingering } from '../store/gates';
 import { insertLogs } from '../store/logs';
 import { type Fence, lockRuns, updateFenced } from '../store/runs';
 import type { LogRow, RunRow } from '../store/tables';
@@ -104,6 +105,7 @@ export class Recorder {
     );
     const rest = written === plain.length ? ends.filter((end) => !isPlain(end)) : ends;
     if (rest.length === 0) return;
+    await markLingering(db, [...new Set(rest.flatMap(({ run }) => (run.settled ? [] : (run.lane ?? []))))]);
 
     await db.transaction(async (tx) => {
       const rows = new Map(

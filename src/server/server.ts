@@ -1,14 +1,13 @@
 import type { AddressInfo } from 'node:net';
-import { dirname, resolve } from 'node:path';
+import { dirname, join } from 'node:path';
 import type { FastifyInstance } from 'fastify';
 import { type Logger, pino } from 'pino';
 import { type Credentials, ensureCredentials } from '../access/credentials';
 import { checkAdminToken, Tokens } from '../access/tokens';
 import { createApp } from '../api/app';
-import { Engine } from '../engine/engine';
 import { serveWorkers } from '../executors/worker-socket';
-import { type Database, openDatabase, sqlitePath, withoutSecrets } from '../store/database';
-import { DatabaseError } from '../store/driver';
+import { parseDatabaseUrl } from '../store/url';
+import { startCore } from './core';
 import { DEFAULTS } from './defaults';
 import { VERSION } from './version';
 
@@ -47,29 +46,27 @@ export async function startServer(options: ServerOptions = {}): Promise<Server> 
     formatters: { level: (level) => ({ level }) },
   });
 
-  const database = await open(url);
-  let engine: Engine | undefined;
+  const core = await startCore({ database: url, timeZone: options.timeZone }, log);
+  const { engine } = core;
+  const { database } = engine;
   let app: FastifyInstance | undefined;
   let closeSockets: (() => void) | undefined;
   let stopping: Promise<void> | undefined;
 
   async function shutDown(): Promise<void> {
-    engine?.turnWorkersAway();
+    engine.turnWorkersAway();
     closeSockets?.();
     const cutOff = setTimeout(() => app?.server.closeAllConnections(), REQUEST_GRACE_MS);
     await app?.close();
     clearTimeout(cutOff);
-    await engine?.stop();
-    await database.close();
+    await core.stop();
   }
   const stop = (): Promise<void> => (stopping ??= shutDown());
 
   try {
-    engine = await Engine.start(database, log, options.timeZone);
-    const file = resolve(dirname(sqlitePath(url) ?? sqlitePath(DEFAULTS.database)!), 'credentials.json');
     const credentials =
       adminToken === undefined
-        ? await ensureCredentials(database.changes, file, Math.floor(engine.clock.now()))
+        ? await ensureCredentials(database.changes, credentialsFile(url), Math.floor(engine.clock.now()))
         : undefined;
     const tokens = new Tokens(database.joining, adminToken);
     app = await createApp(engine, tokens, log, VERSION);
@@ -86,11 +83,8 @@ export async function startServer(options: ServerOptions = {}): Promise<Server> 
   }
 }
 
-function open(url: string): Promise<Database> {
-  return openDatabase(url).catch((error: Error) => {
-    if (!(error instanceof DatabaseError || 'code' in error)) throw error;
-    throw new Error(`Cannot open the database ${withoutSecrets(url)}: ${new DatabaseError(error).message}`, {
-      cause: error,
-    });
-  });
+/** Beside a SQLite database, or else where the default one would be. */
+function credentialsFile(url: string): string {
+  const target = parseDatabaseUrl(url);
+  return target.kind === 'sqlite' ? join(dirname(target.path), 'credentials.json') : credentialsFile(DEFAULTS.database);
 }

@@ -1,10 +1,10 @@
-import { resolve } from 'node:path';
 import { CamelCasePlugin, Kysely } from 'kysely';
 import { Db } from './db';
 import type { Dialect, PoolOptions } from './dialects/dialect';
-import { PoolDriver } from './driver';
+import { DatabaseError, PoolDriver } from './driver';
 import { migrate } from './migrate';
 import type { Tables } from './tables';
+import { parseDatabaseUrl } from './url';
 
 /** Each kind of work has its own connections, so that none can starve another. */
 const POOLS = {
@@ -67,22 +67,13 @@ function connect(dialect: Dialect, driver: PoolDriver): Db {
 }
 
 /** Drivers are loaded only when used. */
-async function dialectFor(url: string): Promise<Dialect> {
-  const path = sqlitePath(url);
-  if (path) return (await import('./dialects/sqlite.js')).sqliteDialect(path);
-  if (/^postgres(ql)?:\/\//.test(url)) return (await import('./dialects/postgres.js')).postgresDialect(url);
-  if (/^(mysql|mariadb):\/\//.test(url)) return (await import('./dialects/mysql.js')).mysqlDialect(url);
-  throw new Error(`The database URL must be sqlite:PATH, postgres://… or mysql://…, not "${withoutSecrets(url)}"`);
-}
-
-export function sqlitePath(url: string): string | undefined {
-  const path = /^sqlite:(?:\/\/)?(.+)$/.exec(url)?.[1];
-  if (path === ':memory:')
-    throw new Error('An in-memory SQLite database would lose every run. Give a file: sqlite:PATH');
-  return path && resolve(path);
-}
-
-/** The URL as it may be shown. */
-export function withoutSecrets(url: string): string {
-  return url.startsWith('sqlite:') ? url : url.replace(/^(.*?\/\/)?.*@/s, '$1').replace(/[?\s].*/s, '');
+async function dialectFor(given: string): Promise<Dialect> {
+  const target = parseDatabaseUrl(given);
+  try {
+    if (target.kind === 'sqlite') return (await import('./dialects/sqlite.js')).sqliteDialect(target.path);
+    if (target.kind === 'postgres') return (await import('./dialects/postgres.js')).postgresDialect(target.url);
+    return await (await import('./dialects/mysql.js')).mysqlDialect(target.url);
+  } catch (error) {
+    throw new DatabaseError(error);
+  }
 }

@@ -69,3 +69,23 @@ export async function answerBusy(
     answers.map(({ lane, epoch, ...set }) => ({ where: { lane, epoch }, set })),
   );
 }
+
+export async function markLingering(db: Db, lanes: string[]): Promise<void> {
+  await db.update(
+    'belfryGates',
+    lanes.map((lane) => ({ where: { lane }, set: { lingers: 1 } })),
+  );
+}
+
+export async function moveLingeringGates(tx: Db, from: string, to: string): Promise<void> {
+  const gates = await tx.query
+    .selectFrom('belfryGates')
+    .select('lane')
+    .where('epoch', '=', from)
+    .where('lingers', '=', 1)
+    .execute();
+  await moveGates(
+    tx,
+    gates.map(({ lane }) => ({ lane, from, to })),
+  );
+}

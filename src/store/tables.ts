@@ -196,6 +196,8 @@ export const TABLES = {
       /** The holder's answer: it had a run going all through this time. */
       busySince: nullable(time),
       busyUntil: nullable(time),
+      /** A handler in this lane has gone on after its run ended, so finished runs do not prove that the lane is idle. */
+      lingers: nullable(flag),
     },
     ['lane'],
     { wanted: { on: ['wantedAt'], sparse: true } },
