@@ -119,9 +119,9 @@ describe('at most once', () => {
     expect(second.hello).toMatchObject({
       connection: 2,
       accepted: [
-        ['lingers', 1, 'slow', 2, at],
-        ['done', 1, 'done', 0, at],
-        ['slow', 1, 'slow', 0, at],
+        ['lingers', 1, 'slow', 2, at, 'lingering'],
+        ['done', 1, 'done', 0, at, 'settled'],
+        ['slow', 1, 'slow', 0, at, 'going'],
       ],
     });
     server.go(stale);
