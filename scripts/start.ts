@@ -1,9 +1,8 @@
 // `npm start`: a server on SQLite and the app in examples/server, until Ctrl-C.
 import { spawn, type ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { createServer } from 'node:net';
-import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { main, ScriptError } from './commands';
 import { buildExample } from './examples';
@@ -41,7 +40,7 @@ class Processes {
     setInterval(() => process.ppid !== parent && this.stopping.abort(), 250).unref();
   }
 
-  start(name: string, args: string[], env?: Record<string, string>): void {
+  start(name: string, args: string[], env?: NodeJS.ProcessEnv): void {
     // Detached, so that Ctrl-C does not stop the server before the app has handed in its last results.
     const child = spawn(process.execPath, args, {
       detached: process.platform !== 'win32',
@@ -74,18 +73,22 @@ async function isReady(url: string, signal: AbortSignal): Promise<boolean> {
   );
 }
 
+/** The server has already said where its API and credentials are. */
 function printDirections(url: string): void {
-  const ownToken = process.env.BELFRY_ADMIN_TOKEN;
-  const token = ownToken ? '$BELFRY_ADMIN_TOKEN' : `$(node -p "require('./${CREDENTIALS}').adminToken")`;
+  const token = process.env.BELFRY_ADMIN_TOKEN
+    ? '$BELFRY_ADMIN_TOKEN'
+    : `$(node -p "require('./${CREDENTIALS}').adminToken")`;
   console.log(`
-Belfry is running, with the app in examples/server. Ctrl-C stops both.
-
-  API          ${url}/api/v1, described at ${url}/openapi.json
-  Credentials  ${ownToken ? 'the token in BELFRY_ADMIN_TOKEN' : resolve(CREDENTIALS)}
-  Database     ${resolve(DATABASE)}
+The app in examples/server is starting. Ctrl-C stops it and the server. To read the record of its runs:
 
   curl -H "Authorization: Bearer ${token}" '${url}/api/v1/runs?limit=5'
 `);
+}
+
+function workerToken(): string {
+  if (process.env.BELFRY_ADMIN_TOKEN) return process.env.BELFRY_ADMIN_TOKEN;
+  if (existsSync(CREDENTIALS)) return JSON.parse(readFileSync(CREDENTIALS, 'utf8')).workerToken;
+  throw new ScriptError(`${CREDENTIALS} is gone. Set BELFRY_ADMIN_TOKEN, or delete ${DATABASE} to start afresh.`);
 }
 
 main(async () => {
@@ -99,11 +102,11 @@ main(async () => {
   const { signal } = processes;
   try {
     const flags = ['--database', `sqlite:${DATABASE}`, '--host', HOST, '--port', port];
-    processes.start('server', ['dist/cli/main.js', 'server', ...flags], { BELFRY_READ_DATABASE: '' });
+    processes.start('server', ['dist/cli/main.js', 'server', ...flags], { BELFRY_READ_DATABASE: undefined });
     while (!signal.aborted && !(await isReady(url, signal))) await sleep(50);
     if (signal.aborted) return;
 
-    const token = process.env.BELFRY_ADMIN_TOKEN || JSON.parse(readFileSync(CREDENTIALS, 'utf8')).workerToken;
+    const token = workerToken();
     printDirections(url);
     processes.start('example app', [app], { BELFRY_URL: url, BELFRY_TOKEN: token });
     await once(signal, 'abort');

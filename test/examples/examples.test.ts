@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs';
-import { expect, it, onTestFinished } from 'vitest';
-import { startServer } from '../../dist/server/index.js';
+import { expect, it } from 'vitest';
 import { buildExample } from '../../scripts/examples';
+import { startTestServer, TOKEN } from '../support/belfry';
 import { createDatabase } from '../support/databases';
 import { freePort } from '../support/ports';
 import { startProgram, userEnvironment } from '../support/programs';
@@ -10,20 +10,26 @@ import { canRun, type SuiteName } from '../support/system';
 interface Example {
   /** Starts what the example talks to, and gives the variables that point at it. */
   environment(): Promise<Record<string, string>>;
-  /** Output that only a handler can print. */
+  /** Output to wait for. Some of it must come from a handler. */
   prints: RegExp[];
   needs?: SuiteName;
 }
 
 async function withServer() {
-  const [port, adminToken] = [await freePort(), 'a-token-for-the-examples'];
-  const server = await startServer({ database: await createDatabase('sqlite'), host: '127.0.0.1', port, adminToken });
-  onTestFinished(() => server.stop());
-  return { BELFRY_URL: `http://127.0.0.1:${port}`, BELFRY_TOKEN: adminToken };
+  return { BELFRY_URL: (await startTestServer('sqlite')).url, BELFRY_TOKEN: TOKEN };
 }
 
 const examples: Record<string, Example> = {
   server: { environment: withServer, prints: [/sent invoice 1/, /checked the stock/] },
+  nest: { environment: withServer, prints: [/Sent "Digest of/] },
+  express: {
+    environment: async () => ({ ...(await withServer()), PORT: String(await freePort()) }),
+    prints: [/See http/, /Removed abandoned carts/],
+  },
+  embedded: {
+    environment: async () => ({ DATABASE_URL: await createDatabase('sqlite') }),
+    prints: [/Wrote the sales report/],
+  },
 };
 
 it('knows every example', () => {

@@ -84,6 +84,11 @@ it('runs tasks from the belfry-worker tarball, which brings only ws', { timeout:
   const expected = subpathsOf(cwd, 'belfry-worker').map((path) => path.replace('belfry-worker', '.'));
   expect(expected).toEqual(Object.keys(manifest.exports).filter((path) => !/server|nestjs|package/.test(path)));
   await expectTasksToRun(cwd, 'belfry-worker', [process.execPath, resolve('dist/cli/main.js')]);
+
+  const nest = ['@nestjs/core', '@nestjs/common'].map((peer) => `${peer}@${manifest.devDependencies[peer]}`);
+  await runProgram('npm', ['install', ...nest], { cwd, env });
+  const probe = "typeof require('belfry-worker/nestjs').BelfryModule.forRoot";
+  expect(await runProgram(process.execPath, ['-p', probe], { cwd })).toContain('function');
 });
 
 it.runIf(canRun('package'))('runs tasks from a git URL', { timeout: TIMEOUT }, async () => {
