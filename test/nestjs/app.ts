@@ -3,9 +3,11 @@ import { Controller, Global, Injectable, Module, Scope, type Provider } from '@n
 import { NestFactory } from '@nestjs/core';
 import { task } from 'belfry';
 import { BelfryModule, BelfryWorker, ScheduledTask, type TaskContext } from 'belfry/nestjs';
+import { embedded } from 'belfry/server';
 import { once } from 'node:events';
 
 const variant = process.argv[2] ?? '';
+const coordinator = variant === 'embedded' ? embedded({ database: process.env.DATABASE! }) : undefined;
 const say = (line: string) => console.log(line);
 
 @Injectable()
@@ -87,7 +89,7 @@ const faults: Record<string, Provider[]> = {
     BillingModule,
     variant === 'close'
       ? BelfryModule.forRootAsync({ inject: ['APP'], useFactory: async (app: string) => ({ app }) })
-      : BelfryModule.forRoot({ app: process.env.APP! }),
+      : BelfryModule.forRoot({ app: process.env.APP!, coordinator }),
     DatabaseModule,
   ],
   controllers: [Reports],
@@ -115,7 +117,7 @@ class AppModule {
 
 async function main() {
   const app = await NestFactory.createApplicationContext(AppModule, { logger: false, abortOnError: false });
-  if (variant === 'hooks') app.enableShutdownHooks();
+  if (variant === 'hooks' || coordinator) app.enableShutdownHooks();
   if (variant === 'close') process.once('SIGUSR2', () => void app.close());
   await app.get(BelfryWorker).ready;
   say('ready');

@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { runReaches, startTestServer, TOKEN } from '../support/belfry';
 import { startProgram, userEnvironment } from '../support/programs';
@@ -27,13 +27,21 @@ describe.each([
 
   async function startApp(variant) {
     const server = await startTestServer('sqlite');
-    const env = userEnvironment({ APP: 'shop', BELFRY_URL: server.url, BELFRY_TOKEN: TOKEN, NODE_NO_WARNINGS: '1' });
+    const env = userEnvironment({
+      APP: 'shop',
+      BELFRY_URL: server.url,
+      BELFRY_TOKEN: TOKEN,
+      DATABASE: server.database,
+      NODE_NO_WARNINGS: '1',
+      NODE_PATH: resolve('node_modules'),
+    });
     return { ...server, app: startProgram(process.execPath, [join(scratch.path, 'app.js'), variant], { env }) };
   }
 
   test.each([
     ['app.close()', 'close', 'SIGUSR2', 0, [...DRAINED, ...CLOSED]],
     ['a signal, with shutdown hooks', 'hooks', 'SIGTERM', 'SIGTERM', [...DRAINED, ...CLOSED]],
+    ['a signal, in embedded mode', 'embedded', 'SIGTERM', 'SIGTERM', [...DRAINED, ...CLOSED]],
     ['a signal, without them', 'plain', 'SIGTERM', 'SIGTERM', DRAINED],
   ])('finds every task, and drains before providers close on %s', async (_name, variant, signal, end, lines) => {
     const { app, client } = await startApp(variant);
