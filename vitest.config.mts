@@ -1,5 +1,6 @@
 import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
+import { allDatabases, databases } from './test/support/database-kinds';
 
 export default defineConfig({
   test: {
@@ -9,6 +10,8 @@ export default defineConfig({
     server: { deps: { external: [/\/dist\//] } },
     // Most tests wait for a due time and use little CPU. The cap keeps the shared servers within their connections.
     maxWorkers: Math.min(2 * availableParallelism(), 8),
+    // A file that is only about absent databases has no tests, which vitest would count as a failure.
+    passWithNoTests: databases.length < allDatabases.length,
     testTimeout: 60_000,
     hookTimeout: 120_000,
   },
