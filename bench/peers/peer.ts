@@ -1,0 +1,8 @@
+import type { Scheduler } from '../harness/lag.js';
+import type { Registration } from '../harness/registration.js';
+
+export interface Peer {
+  title: string;
+  /** Starts the peer and its database, as `processes` instances that share the work. */
+  open(processes?: number): Promise<Scheduler & { timeRegistration(tasks: number): Promise<Registration> }>;
+}

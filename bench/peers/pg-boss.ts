@@ -1,0 +1,24 @@
+import { analyze, startDatabase } from '../harness/databases.js';
+import { indexes } from '../harness/plan.js';
+import { startRemote } from '../harness/remote.js';
+import type { Peer } from './peer.js';
+import type { PgBossMethods } from './pg-boss-process.js';
+
+export const pgBoss: Peer = {
+  title: 'pg-boss',
+  async open(processes = 1) {
+    const url = await startDatabase('postgres');
+    const nodes = indexes(processes).map(() => startRemote<PgBossMethods>(require.resolve('./pg-boss-process.js')));
+    await nodes[0]!.call('open', url);
+    return {
+      msPerTask: 1,
+      async schedule(plan) {
+        await nodes[0]!.call('register', plan);
+        await analyze(url);
+        await Promise.all(nodes.map((node) => node.call('work', url, plan)));
+      },
+      drain: async () => (await Promise.all(nodes.map((node) => node.call('drain')))).flat(),
+      timeRegistration: (tasks) => nodes[0]!.call('timeRegistration', tasks),
+    };
+  },
+};

@@ -1,0 +1,28 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Installation } from '../belfry/installation.js';
+import { cpuMs, memoryMb } from '../harness/processes.js';
+import { atMost, figure, type Line } from '../harness/report.js';
+import { scoped } from '../harness/scope.js';
+import { belfryDatabases, DATABASE_TITLES, durationOf, type Settings } from '../harness/settings.js';
+
+const SETTLE_MS = 5000;
+
+export async function* idle(settings: Settings): AsyncIterable<Line> {
+  const tasks = settings.tasks ?? 2500;
+  const duration = durationOf(settings, 15);
+  for (const kind of belfryDatabases(settings)) {
+    const { percent, mb } = await scoped(async () => {
+      const installation = await Installation.create(kind, settings);
+      const server = await installation.startServer();
+      await installation.startWorker([server.url], { tasks, kind: 'rare' });
+      await sleep(SETTLE_MS);
+      const before = cpuMs(server.process);
+      await sleep(duration);
+      return { percent: (100 * (cpuMs(server.process) - before)) / duration, mb: memoryMb(server.process) };
+    });
+    const what = (measure: string): string =>
+      `Idle server with ${figure(tasks, 'tasks')}, ${measure} (${DATABASE_TITLES[kind]})`;
+    yield { what: what('share of a core'), unit: '%', belfry: percent, target: atMost(2, '%') };
+    yield { what: what('resident memory'), unit: 'MB', belfry: mb, target: atMost(120, 'MB') };
+  }
+}

@@ -1,0 +1,23 @@
+import type { Row } from '../harness/report.js';
+import { failover } from './failover.js';
+import { idle } from './idle.js';
+import { burst, cluster, minute, spread } from './punctuality.js';
+import { rate } from './rate.js';
+import { registration } from './registration.js';
+import { cron, load } from './sdk.js';
+import { trigger } from './trigger.js';
+
+/** Every row by its name on the command line, in the order in which they run. */
+export const ROWS: Record<string, Row> = {
+  burst,
+  minute,
+  spread,
+  rate,
+  registration,
+  trigger,
+  cluster,
+  failover,
+  idle,
+  load,
+  cron,
+};
