@@ -55,4 +55,6 @@ const command = new Command('npm run bench --')
   .option('--cpu-prof', "write a CPU profile of each of Belfry's processes")
   .action(run);
 
-main(async () => void (await command.parseAsync()));
+main(async () => {
+  await command.parseAsync();
+});

@@ -90,7 +90,7 @@ export class Installation {
   scheduler(schedule: (plan: Plan) => Promise<unknown>): Scheduler {
     return {
       msPerTask: 0.1,
-      schedule: async (plan) => void (await schedule(plan)),
+      schedule,
       drain: async () => (await Promise.all(this.workers.map((worker) => worker.call('drain')))).flat(),
       audit: (window, runs, lastSlot) => auditHistory(this.database, window, runs, lastSlot),
     };

@@ -8,7 +8,7 @@ export interface Scheduler {
   /** A generous guess at the time to register a task, which places the first slot. */
   msPerTask: number;
   /** Registers the tasks and starts firing. `startAt` spares a slow registration from leaving a backlog. */
-  schedule(plan: Plan, startAt: number): Promise<void>;
+  schedule(plan: Plan, startAt: number): Promise<unknown>;
   /** The handler starts since the last call. */
   drain(): Promise<Starts[]>;
   /** Checks the scheduler's own history of the window, whose last slot has just passed, and lists the faults. */
