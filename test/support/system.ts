@@ -1,5 +1,5 @@
 import { existsSync, readdirSync } from 'node:fs';
-import { homedir } from 'node:os';
+import { homedir, machine } from 'node:os';
 import { delimiter, join } from 'node:path';
 
 export const isRoot = process.getuid?.() === 0;
@@ -23,6 +23,9 @@ export const suites = {
   postgres: { programs: ['postgres', 'initdb', 'pgrep'], debian: ['postgresql', 'procps'] },
   mariadb: { programs: ['mariadbd', 'mariadb-install-db', 'pgrep'], debian: ['mariadb-server', 'procps'] },
   mysql: { programs: [join(mysqlFolder, 'bin/mysqld')], conda: { spec: 'mysql-server=8', folder: mysqlFolder } },
+  faketime: { programs: [`/usr/lib/${machine()}-linux-gnu/faketime/libfaketimeMT.so.1`], debian: ['libfaketime'] },
+  pgbouncer: { programs: ['pgbouncer'], debian: ['pgbouncer'] },
+  nginx: { programs: ['nginx'], debian: ['nginx'] },
   package: { programs: ['git', 'curl'], debian: ['git', 'curl'] },
 } satisfies Record<string, Suite>;
 
