@@ -19,8 +19,8 @@ export function ensureCredentials(db: Db, file: string, now: number): Promise<Cr
     if (!(await initSetting(tx, 'credentials', JSON.stringify(here))))
       return JSON.parse((await readSetting(tx, 'credentials'))!) as Credentials;
 
-    const admin = newToken('first admin token', 'admin', now);
-    const worker = newToken('first worker token', 'worker', now);
+    const admin = newToken({ name: 'first admin token', role: 'admin' }, 'first start', now);
+    const worker = newToken({ name: 'first worker token', role: 'worker' }, 'first start', now);
     await insertTokens(tx, [admin.row, worker.row]);
     mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
     // One that is there already belongs to another database, whose owner may still need it.

@@ -1,5 +1,5 @@
 import swagger from '@fastify/swagger';
-import Fastify, { type FastifyBaseLogger, type FastifyInstance, type FastifyReply, type FastifyRequest } from 'fastify';
+import Fastify, { type FastifyBaseLogger, type FastifyInstance } from 'fastify';
 import {
   jsonSchemaTransform,
   jsonSchemaTransformObject,
@@ -7,26 +7,33 @@ import {
   validatorCompiler,
 } from 'fastify-type-provider-zod';
 import { z } from 'zod';
-import { mayRunTasks, type Principal, type Tokens } from '../access/tokens';
+import { sees } from '../access/principal';
+import type { Tokens } from '../access/tokens';
 import type { Engine } from '../engine/engine';
-import { Refused } from '../engine/errors';
+import { noAccess, Refused } from '../engine/errors';
 import { workerName } from '../executors/worker-messages';
 import { API_PATH } from '../protocol/api';
 import { HEARTBEAT_PATH } from '../protocol/messages';
+import { accessRoutes } from './access-routes';
+import { allow, guardRoutes, OPEN } from './guard';
 import { BODY_BYTES, handleError, sendProblem } from './problems';
 import { runRoutes } from './runs';
 import type { Routes } from './schemas';
+import { taskStateRoutes } from './task-states';
 import { taskRoutes } from './tasks';
 import { workerRoutes } from './workers';
+
+const ROUTES: ((api: Routes, engine: Engine) => void)[] = [taskRoutes, taskStateRoutes, runRoutes, workerRoutes];
 
 export async function createApp(
   engine: Engine,
   tokens: Tokens,
   logger: FastifyBaseLogger,
-  version: string,
+  { version, trustProxy }: { version: string; trustProxy: string | undefined },
 ): Promise<FastifyInstance> {
   const app: Routes = Fastify({
     loggerInstance: logger.child({}, { level: logger.level === 'info' ? 'warn' : logger.level }),
+    trustProxy: trustProxy ?? false,
     bodyLimit: BODY_BYTES,
     requestTimeout: 60_000,
     routerOptions: { maxParamLength: 2000 },
@@ -40,6 +47,7 @@ export async function createApp(
   app.addHook('onRequest', async ({ headers }) => {
     if (!headers['transfer-encoding'] && !Number(headers['content-length'])) delete headers['content-type'];
   });
+  guardRoutes(app, engine, tokens);
 
   await app.register(swagger, {
     openapi: {
@@ -53,13 +61,20 @@ export async function createApp(
   });
 
   const status = { 200: z.object({ status: z.literal('ok') }) };
-  app.get('/openapi.json', { schema: { hide: true } }, () => app.swagger());
-  app.get('/healthz', { schema: { summary: 'The process is alive', security: [], response: status } }, () => ({
-    status: 'ok' as const,
-  }));
+  app.get('/openapi.json', { config: OPEN, schema: { hide: true } }, () => app.swagger());
+  app.get(
+    '/healthz',
+    { config: OPEN, schema: { summary: 'The process is alive', security: [], response: status } },
+    () => ({
+      status: 'ok' as const,
+    }),
+  );
   app.get(
     '/readyz',
-    { schema: { summary: 'The server can write to its database and release runs', security: [], response: status } },
+    {
+      config: OPEN,
+      schema: { summary: 'The server can write to its database and release runs', security: [], response: status },
+    },
     () => {
       if (!engine.ready) throw new Refused('unavailable', 'This server is stopping, or cannot write to its database');
       return { status: 'ok' as const };
@@ -68,8 +83,9 @@ export async function createApp(
 
   app.post(
     HEARTBEAT_PATH,
-    { onRequest: guard(tokens, mayRunTasks), schema: { hide: true, body: z.object(workerName) } },
-    async ({ body }, reply) => {
+    { config: allow('worker', 'handler'), schema: { hide: true, body: z.object(workerName) } },
+    async ({ body, principal }, reply) => {
+      if (!sees(principal, body.app)) throw noAccess(principal, body.app);
       await engine.membership.heartbeat(body.app, body.workerId);
       return reply.code(204).send();
     },
@@ -77,31 +93,10 @@ export async function createApp(
 
   await app.register(
     async (api: Routes) => {
-      api.addHook(
-        'onRequest',
-        guard(tokens, ({ role }) => role === 'admin'),
-      );
-      for (const routes of [taskRoutes, runRoutes, workerRoutes]) routes(api, engine);
+      for (const routes of ROUTES) routes(api, engine);
+      accessRoutes(api, engine, tokens);
     },
     { prefix: API_PATH },
   );
   return app;
-}
-
-function guard(
-  tokens: Tokens,
-  allows: (principal: Principal) => boolean,
-): (request: FastifyRequest, reply: FastifyReply) => Promise<unknown> {
-  return async (request, reply) => {
-    const principal = await tokens.identify(request.headers.authorization);
-    if (!principal)
-      return sendProblem(
-        reply.header('www-authenticate', 'Bearer'),
-        401,
-        'Send a valid token as "Authorization: Bearer TOKEN"',
-      );
-    return allows(principal)
-      ? undefined
-      : sendProblem(reply, 403, `A token with the role "${principal.role}" may not do this`);
-  };
 }

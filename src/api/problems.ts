@@ -8,7 +8,13 @@ import { DefinitionError } from '../task/check';
 
 export const BODY_BYTES = 2 * 1024 * 1024;
 
-const STATUSES: Record<Refused['kind'], number> = { invalid: 400, notFound: 404, conflict: 409, unavailable: 503 };
+const STATUSES: Record<Refused['kind'], number> = {
+  invalid: 400,
+  forbidden: 403,
+  notFound: 404,
+  conflict: 409,
+  unavailable: 503,
+};
 const DETAILS: Record<string, string> = {
   FST_ERR_CTP_BODY_TOO_LARGE: `The body is over the limit of ${BODY_BYTES} bytes`,
   FST_ERR_CTP_INVALID_MEDIA_TYPE: 'Send the body as JSON, with the header "Content-Type: application/json"',

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { visibleApps } from '../access/principal';
 import type { Engine } from '../engine/engine';
 import { cancelRun, noSuchRun, retryRun } from '../engine/run-commands';
 import { runId } from '../executors/worker-messages';
@@ -9,6 +10,7 @@ import { listRuns, readAttempts } from '../store/history';
 import { readLogs } from '../store/logs';
 import { readRuns } from '../store/runs';
 import type { RunRow } from '../store/tables';
+import { allow } from './guard';
 import { checked } from './problems';
 import { runDetail, runDetailSchema, runSchema, runView } from './run-view';
 import { instant, otherwise, pageOf, pageQuery, readCursor, type Routes, text, toIso, toPage } from './schemas';
@@ -50,6 +52,7 @@ export function runRoutes(api: Routes, engine: Engine): void {
   api.get(
     '/runs',
     {
+      config: allow('viewer', 'handler', 'andWorkers'),
       schema: {
         tags,
         summary: 'List runs, latest first',
@@ -57,12 +60,12 @@ export function runRoutes(api: Routes, engine: Engine): void {
         response: { 200: pageOf(runSchema), ...otherwise },
       },
     },
-    async ({ query }) => {
-      const { limit, cursor, from, to, ...filter } = query;
+    async ({ query, principal }) => {
+      const { limit, cursor, from, to, app, ...filter } = query;
       const after = readCursor(cursor, z.object({ slot: z.int(), id: runId }));
       const rows = await listRuns(
         reading,
-        { ...filter, from: bound('from', from), to: bound('to', to), after },
+        { ...filter, apps: visibleApps(principal, app), from: bound('from', from), to: bound('to', to), after },
         Math.floor(engine.clock.now()),
         limit + 1,
       );
@@ -72,23 +75,36 @@ export function runRoutes(api: Routes, engine: Engine): void {
 
   api.get(
     '/runs/:id',
-    { schema: { tags, summary: 'Read a run with its attempts', params, response } },
+    {
+      config: allow('viewer', 'run', 'andWorkers'),
+      schema: { tags, summary: 'Read a run with its attempts', params, response },
+    },
     ({ params: { id } }) => detail(id),
   );
 
-  for (const [action, command, summary] of [
-    ['cancel', cancelRun, 'Cancel a run, aborting its handler if it has started'],
-    ['retry', retryRun, 'Give a run that did not succeed one more attempt'],
+  for (const [action, command, config, summary] of [
+    [
+      'cancel',
+      cancelRun,
+      allow('operator', 'run', 'andWorkers'),
+      'Cancel a run, aborting its handler if it has started',
+    ],
+    ['retry', retryRun, allow('operator', 'run'), 'Give a run that did not succeed one more attempt'],
   ] as const) {
-    api.post(`/runs/:id/${action}`, { schema: { tags, summary, params, response } }, async ({ params: { id } }) => {
-      await command(engine, await find(id));
-      return detail(id);
-    });
+    api.post(
+      `/runs/:id/${action}`,
+      { config, schema: { tags, summary, params, response } },
+      async ({ params: { id }, principal }) => {
+        await command(engine, principal, await find(id));
+        return detail(id);
+      },
+    );
   }
 
   api.get(
     '/runs/:id/logs',
     {
+      config: allow('viewer', 'run', 'andWorkers'),
       schema: {
         tags,
         summary: "Read a run's log, oldest line first",
@@ -111,7 +127,7 @@ export function runRoutes(api: Routes, engine: Engine): void {
 }
 
 /** A `+` that was not escaped in the query arrives as a space. */
-function bound(name: string, value: string | undefined): number | undefined {
+export function bound(name: string, value: string | undefined): number | undefined {
   return value === undefined
     ? undefined
     : checked(() => parseInstant(value.replace(/(:\d\d(?:\.\d+)?) (\d\d:?\d\d)$/, '$1+$2')), `${name}:`);

@@ -1,14 +1,17 @@
 import { z } from 'zod';
+import { visibleApps } from '../access/principal';
 import type { Engine } from '../engine/engine';
 import { Refused } from '../engine/errors';
 import { type Trigger, triggerTask } from '../engine/run-commands';
-import { deleteTask, noSuchTask, overrideTask, putTask, setTaskState } from '../engine/task-commands';
+import { deleteTask, noSuchTask, overrideTask, putTask } from '../engine/task-commands';
 import { parseDuration } from '../schedule/duration';
 import { parseInstant } from '../schedule/instant';
-import { listTasks, readTasks } from '../store/tasks';
+import { readTasks } from '../store/tasks';
 import { checkAppName, checkDefinition, checkJson } from '../task/check';
 import { checkName, isRecord } from '../task/check-values';
 import { LIMITS } from '../task/limits';
+import { findTasks } from './find-tasks';
+import { allow } from './guard';
 import { checked } from './problems';
 import { duration, instant, otherwise, pageOf, pageQuery, readCursor, type Routes, text, toPage } from './schemas';
 import { optionShapes, taskSchema, taskState, taskView } from './task-view';
@@ -44,16 +47,19 @@ export function taskRoutes(api: Routes, engine: Engine): void {
     app: text.optional(),
     state: taskState.optional(),
     q: text.optional(),
+    tag: text.optional(),
     ...pageQuery,
   });
   api.get(
     '/tasks',
     {
+      config: allow('viewer', 'handler'),
       schema: { tags, summary: 'List tasks, by id', querystring, response: { 200: pageOf(taskSchema), ...otherwise } },
     },
-    async ({ query }) => {
-      const { limit, cursor, ...filter } = query;
-      const rows = await listTasks(reading, { ...filter, after: readCursor(cursor, text) }, limit + 1);
+    async ({ query, principal }) => {
+      const { limit, cursor, app, ...filter } = query;
+      const apps = visibleApps(principal, app);
+      const rows = await findTasks(reading, { ...filter, apps, after: readCursor(cursor, text) }, limit + 1);
       return toPage(
         rows,
         limit,
@@ -65,7 +71,7 @@ export function taskRoutes(api: Routes, engine: Engine): void {
 
   api.get(
     '/tasks/:taskId',
-    { schema: { tags, summary: 'Read a task', params, response } },
+    { config: allow('viewer', 'task'), schema: { tags, summary: 'Read a task', params, response } },
     async ({ params: { taskId } }) => {
       const [task] = await readTasks(reading, [taskId]);
       if (!task) throw noSuchTask(taskId);
@@ -78,6 +84,7 @@ export function taskRoutes(api: Routes, engine: Engine): void {
     '/tasks/:taskId',
     {
       ...bodyUnchecked,
+      config: allow('operator', 'handler'),
       schema: {
         tags,
         summary: 'Create or replace a task',
@@ -86,11 +93,12 @@ export function taskRoutes(api: Routes, engine: Engine): void {
         response: { ...response, 201: taskSchema },
       },
     },
-    async ({ params: { taskId }, body: { app, ...options } }, reply) => {
+    async ({ params: { taskId }, body: { app, ...options }, principal }, reply) => {
       if ((options.taskId ?? taskId) !== taskId)
         throw new Refused('invalid', 'The "taskId" in the body differs from the one in the path');
       const { task, created } = await putTask(
         engine,
+        principal,
         checked(() => checkAppName(app)),
         checkDefinition({ ...options, taskId }),
       );
@@ -106,22 +114,24 @@ export function taskRoutes(api: Routes, engine: Engine): void {
     '/tasks/:taskId',
     {
       ...bodyUnchecked,
+      config: allow('operator', 'task'),
       schema: { tags, summary: 'Override single options; null clears an override', params, body: patch, response },
     },
-    async ({ params: { taskId }, body }) => {
+    async ({ params: { taskId }, body, principal }) => {
       const fixed = ['taskId', 'app', 'state', 'initialState'].find((name) => name in body);
       if (fixed)
         throw new Refused(
           'invalid',
           `"${fixed}" cannot be overridden. To change the state, use /pause, /resume or /shadow.`,
         );
-      return taskView(engine, await overrideTask(engine, taskId, body));
+      return taskView(engine, await overrideTask(engine, principal, taskId, body));
     },
   );
 
   api.delete(
     '/tasks/:taskId',
     {
+      config: allow('operator', 'task'),
       schema: {
         tags,
         summary: 'Delete a task and cancel its pending runs',
@@ -129,32 +139,21 @@ export function taskRoutes(api: Routes, engine: Engine): void {
         response: { 204: z.undefined(), ...otherwise },
       },
     },
-    async ({ params: { taskId } }, reply) => {
-      await deleteTask(engine, taskId);
+    async ({ params: { taskId }, principal }, reply) => {
+      await deleteTask(engine, principal, taskId);
       return reply.code(204).send(undefined);
     },
   );
 
-  for (const [action, state, summary] of [
-    ['pause', 'paused', 'Stop planning slots, and cancel pending runs'],
-    ['resume', 'active', 'Run slots from now on'],
-    ['shadow', 'shadow', 'Record slots without running them'],
-  ] as const) {
-    api.post(
-      `/tasks/:taskId/${action}`,
-      { schema: { tags, summary, params, response } },
-      async ({ params: { taskId } }) => {
-        return taskView(engine, (await setTaskState(engine, [taskId], state))[0]!);
-      },
-    );
-  }
-
   const triggered = { 200: z.object({ runIds: z.array(z.string()) }), ...otherwise };
   api.post(
     '/tasks/:taskId/trigger',
-    { schema: { tags, summary: 'Run a task, now or later', params, body: triggerBody.nullish(), response: triggered } },
-    async ({ params: { taskId }, body }) => ({
-      runIds: await triggerTask(engine, taskId, readTrigger(body ?? {}, engine.clock.now())),
+    {
+      config: allow('operator', 'handler', 'andWorkers'),
+      schema: { tags, summary: 'Run a task, now or later', params, body: triggerBody.nullish(), response: triggered },
+    },
+    async ({ params: { taskId }, body, principal }) => ({
+      runIds: await triggerTask(engine, principal, taskId, readTrigger(body ?? {}, engine.clock.now())),
     }),
   );
 }

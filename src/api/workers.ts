@@ -1,9 +1,12 @@
 import { z } from 'zod';
+import { audit } from '../access/audit';
+import { sees } from '../access/principal';
 import type { Engine } from '../engine/engine';
 import { Refused } from '../engine/errors';
 import type { ServerView, WorkerView } from '../protocol/api';
 import { listServers } from '../store/servers';
 import { listWorkers, updateWorker, type WorkerWithLease } from '../store/workers';
+import { allow } from './guard';
 import { instant, otherwise, pageOf, pageQuery, readCursor, type Routes, text, toIso, toPage } from './schemas';
 
 const tags = ['workers'];
@@ -40,6 +43,7 @@ export function workerRoutes(api: Routes, engine: Engine): void {
   api.get(
     '/workers',
     {
+      config: allow('viewer', 'handler'),
       schema: {
         tags,
         summary: 'List workers, oldest first',
@@ -47,10 +51,10 @@ export function workerRoutes(api: Routes, engine: Engine): void {
         response: { 200: pageOf(workerSchema), ...otherwise },
       },
     },
-    async ({ query }) => {
+    async ({ query, principal }) => {
       const [at, id] = readCursor(query.cursor, z.tuple([z.int(), text])) ?? [-Infinity, ''];
       const workers = (await listWorkers(reading, query.app)).filter(
-        (worker) => worker.joinedAt > at || (worker.joinedAt === at && worker.id > id),
+        (worker) => sees(principal, worker.app) && (worker.joinedAt > at || (worker.joinedAt === at && worker.id > id)),
       );
       return toPage(workers, query.limit, view, (worker) => [worker.joinedAt, worker.id]);
     },
@@ -61,18 +65,31 @@ export function workerRoutes(api: Routes, engine: Engine): void {
     ['uncordon', 0, 'Give a worker runs again'],
   ] as const) {
     const schema = { tags, summary, params: z.object({ id: text }), response: { 200: workerSchema, ...otherwise } };
-    api.post(`/workers/:id/${action}`, { schema }, async ({ params: { id } }) => {
-      const worker = (await listWorkers(changes)).find((one) => one.id === id);
-      if (!worker) throw new Refused('notFound', `There is no live worker "${id}"`);
-      await updateWorker(changes, id, { cordoned });
-      await engine.roster.spread();
-      return view({ ...worker, cordoned });
-    });
+    api.post(
+      `/workers/:id/${action}`,
+      { config: allow('operator', 'handler'), schema },
+      async ({ params: { id }, principal }) => {
+        const worker = (await listWorkers(changes)).find((one) => one.id === id && sees(principal, one.app));
+        if (!worker) throw new Refused('notFound', `There is no live worker "${id}"`);
+        await changes.transaction(async (tx) => {
+          await updateWorker(tx, id, { cordoned });
+          const sides = { before: { cordoned: worker.cordoned === 1 }, after: { cordoned: cordoned === 1 } };
+          await audit(tx, engine.clock, principal, [
+            { action: `worker.${action}`, app: worker.app, target: id, ...sides },
+          ]);
+        });
+        await engine.roster.spread();
+        return view({ ...worker, cordoned });
+      },
+    );
   }
 
   api.get(
     '/servers',
-    { schema: { tags, summary: 'List live servers', response: { 200: pageOf(serverSchema), ...otherwise } } },
+    {
+      config: allow('viewer', 'none'),
+      schema: { tags, summary: 'List live servers', response: { 200: pageOf(serverSchema), ...otherwise } },
+    },
     async () => {
       const live = (await listServers(reading)).filter(
         ({ stopped, leaseUntil }) => !stopped && leaseUntil > engine.clock.now(),

@@ -12,6 +12,7 @@ import { Duty } from './duty';
 import type { Engine } from './engine';
 import { effectiveDefinition } from './overrides';
 import { lockTasks, saveTasks, type TaskChange } from './save-tasks';
+import { auditDeploy } from './task-audit';
 
 const POLL_MS = 2000;
 
@@ -128,6 +129,7 @@ export class Registrar {
       });
     }
     await saveTasks(this.engine, tx, changes);
+    await auditDeploy(this.engine, tx, app, changes);
     return refused;
   }
 
@@ -147,7 +149,7 @@ export class Registrar {
 async function outOfStep(db: Db, app: string, winners: Map<string, Declaration>): Promise<string[]> {
   const taskIds = new Set(winners.keys());
   for (let after: string | undefined; ;) {
-    const page = await listTasks(db, { app, after }, BATCH_ROWS);
+    const page = await listTasks(db, { apps: [app], after }, BATCH_ROWS);
     for (const task of page) {
       if (isInStep(task, winners.get(task.taskId)?.[1])) taskIds.delete(task.taskId);
       else taskIds.add(task.taskId);

@@ -1,4 +1,6 @@
 // What people ask of runs: trigger, cancel, retry.
+import { audit, type AuditEntry } from '../access/audit';
+import { type Principal, sees } from '../access/principal';
 import { insertRuns, lockRuns, type NewRun, runsOfKey, takeKey } from '../store/runs';
 import type { RunRow } from '../store/tables';
 import { listWorkers } from '../store/workers';
@@ -27,12 +29,13 @@ let turn = 0;
 /** Returns the ids of the runs, one for each shard. */
 export async function triggerTask(
   engine: Engine,
+  by: Principal,
   taskId: string,
   { params, at, key, workerId }: Trigger,
 ): Promise<string[]> {
   const { database, catalog, roster, clock, lease } = engine;
   const task = (await catalog.current(database.changes, [taskId])).get(taskId);
-  if (!task) throw noSuchTask(taskId);
+  if (!task || !sees(by, task.app)) throw noSuchTask(taskId);
   if (workerId !== undefined) await checkTarget(engine, task, workerId);
 
   const { ids, leftWaiting } = await placing(engine, database.changes, async (tx, placement) => {
@@ -60,7 +63,11 @@ export async function triggerTask(
       return { ...run, ...(atOnce ? placement.place(task, run, workers, turn) : unplaced(run.dueAt)) };
     });
     await insertRuns(tx, runs);
-    return { ids: runs.map((run) => run.id), leftWaiting: !atOnce && slot < now + 2 * CLAIM_AHEAD_MS };
+    const runIds = runs.map((run) => run.id);
+    // The runs hold the params, which may be large.
+    const after = { runIds, key, workerId, at: at === undefined ? at : new Date(at), withParams: params !== undefined };
+    await audit(tx, clock, by, [{ action: 'task.trigger', app: task.app, target: taskId, after }]);
+    return { ids: runIds, leftWaiting: !atOnce && slot < now + 2 * CLAIM_AHEAD_MS };
   });
   if (leftWaiting) engine.claimer.duty.kick();
   return ids;
@@ -79,16 +86,22 @@ export function noSuchRun(id: string): Refused {
 }
 
 /** Cancelling a run that is already cancelled changes nothing. */
-export async function cancelRun(engine: Engine, run: RunRow): Promise<void> {
+export async function cancelRun(engine: Engine, by: Principal, run: RunRow): Promise<void> {
   const db = engine.database.changes;
   const { id } = run;
   if (isFinished(run) && run.status !== 'cancelled')
     throw new Refused('conflict', `Run ${id} has already ended as ${run.status}`);
-  await untilStopped(engine, await db.transaction((tx) => stopRuns(engine, tx, [id], 'cancel')), 'cancel');
+  const asked = await db.transaction(async (tx) => {
+    const [row] = await lockRuns(tx, [id]);
+    if (row && !isFinished(row))
+      await audit(tx, engine.clock, by, [runEntry('run.cancel', row, { status: 'cancelled' })]);
+    return stopRuns(engine, tx, [id], 'cancel');
+  });
+  await untilStopped(engine, asked, 'cancel');
 }
 
 /** Gives a run that did not succeed one more attempt, now. */
-export async function retryRun(engine: Engine, { id }: RunRow): Promise<void> {
+export async function retryRun(engine: Engine, by: Principal, { id }: RunRow): Promise<void> {
   await engine.database.changes.transaction(async (tx) => {
     const [row] = await lockRuns(tx, [id]);
     if (!row) throw noSuchRun(id);
@@ -96,11 +109,19 @@ export async function retryRun(engine: Engine, { id }: RunRow): Promise<void> {
     if (row.status === 'succeeded' || row.status === 'shadowed' || row.missed !== null) {
       throw new Refused('conflict', `A ${row.status} record cannot be retried. Trigger the task instead.`);
     }
-    if ((await engine.catalog.current(tx, [row.taskId])).size === 0) throw noSuchTask(row.taskId);
+    // The id may have passed to another app since.
+    if ((await engine.catalog.current(tx, [row.taskId])).get(row.taskId)?.app !== row.app) throw noSuchTask(row.taskId);
     // A planned run that was cancelled may not be due yet.
     await retryRuns(tx, [{ row, dueAt: Math.max(row.slot, Math.floor(engine.clock.now())) }]);
+    await audit(tx, engine.clock, by, [runEntry('run.retry', row, { status: 'pending', attempt: row.attempt + 1 })]);
   });
   engine.claimer.duty.kick();
+}
+
+function runEntry(action: string, run: RunRow, change: object): AuditEntry {
+  const status = run.status === 'waiting' || run.status === 'assigned' ? 'pending' : run.status;
+  const before = { status, attempt: run.attempt };
+  return { action, app: run.app, target: run.id, before, after: { ...before, ...change } };
 }
 
 function isFinished({ status, epoch }: RunRow): boolean {

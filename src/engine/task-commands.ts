@@ -1,5 +1,8 @@
-// Changes to tasks that people ask for. Each returns only once it holds on every server.
+// Changes to tasks that people ask for. Each returns only once it holds on every server, and is audited as made by `by`,
+// to whom the tasks of other apps do not exist. Checking the role is the caller's part.
 import { setTimeout as sleep } from 'node:timers/promises';
+import { audit } from '../access/audit';
+import { type Principal, sees } from '../access/principal';
 import { batches } from '../store/batch';
 import type { Db } from '../store/db';
 import { updateApp } from '../store/manifests';
@@ -9,14 +12,17 @@ import { listWorkers } from '../store/workers';
 import { checkDefinition } from '../task/check';
 import type { Definition, TaskState } from '../task/options';
 import type { Engine } from './engine';
-import { Refused } from './errors';
+import { noAccess, Refused } from './errors';
 import { overlay, type Overrides, overridesOf } from './overrides';
 import { LOOK_AHEAD_MS } from './planner';
 import { lockTasks, overdueRecord, saveTasks, type TaskDraft } from './save-tasks';
 import { stopRuns, untilStopped } from './stop-runs';
+import { taskEntry } from './task-audit';
 
 /** Time for a run that was due just before the reply to be on its way. */
 const RELEASE_MARGIN_MS = 100;
+
+const STATE_ACTIONS: Record<TaskState, string> = { paused: 'task.pause', active: 'task.resume', shadow: 'task.shadow' };
 
 export function noSuchTask(taskId: string): Refused {
   return new Refused('notFound', `There is no task "${taskId}"`);
@@ -24,14 +30,18 @@ export function noSuchTask(taskId: string): Refused {
 
 export async function putTask(
   engine: Engine,
+  by: Principal,
   app: string,
   definition: Definition,
 ): Promise<{ task: StoredTask; created: boolean }> {
   const { taskId } = definition;
+  if (!sees(by, app)) throw noAccess(by, app);
   let created = false;
-  const [task] = await changeTasks(engine, [taskId], (_, before) => {
-    if (before && before.app !== app)
-      throw new Refused('conflict', `The task id "${taskId}" belongs to app "${before.app}"`);
+  const [task] = await changeTasks(engine, by, 'task.update', [taskId], (_, before) => {
+    if (before && before.app !== app) {
+      const owner = sees(by, before.app) ? `app "${before.app}"` : 'another app';
+      throw new Refused('conflict', `The task id "${taskId}" belongs to ${owner}`);
+    }
     if (before?.source === 'code' && !before.orphaned) {
       throw new Refused(
         'conflict',
@@ -48,12 +58,13 @@ export async function putTask(
 /** A null in `patch` clears that override. */
 export async function overrideTask(
   engine: Engine,
+  by: Principal,
   taskId: string,
   patch: Record<string, unknown>,
 ): Promise<StoredTask> {
   const entries = Object.entries(patch);
-  const [task] = await changeTasks(engine, [taskId], (_, before) => {
-    if (!before) throw noSuchTask(taskId);
+  const [task] = await changeTasks(engine, by, 'task.override', [taskId], (_, before) => {
+    if (!before || !sees(by, before.app)) throw noSuchTask(taskId);
     const wanted: Record<string, unknown> = overlay(
       overridesOf(before),
       Object.fromEntries(entries.filter(([, value]) => value !== null)),
@@ -74,19 +85,24 @@ export async function overrideTask(
   return task!;
 }
 
-export function setTaskState(engine: Engine, taskIds: string[], state: TaskState): Promise<StoredTask[]> {
-  return changeTasks(engine, taskIds, (taskId, before) => {
-    if (!before) throw noSuchTask(taskId);
+export function setTaskState(
+  engine: Engine,
+  by: Principal,
+  taskIds: string[],
+  state: TaskState,
+): Promise<StoredTask[]> {
+  return changeTasks(engine, by, STATE_ACTIONS[state], taskIds, (taskId, before) => {
+    if (!before || !sees(by, before.app)) throw noSuchTask(taskId);
     return { ...before, state };
   });
 }
 
 /** Its history stays. */
-export async function deleteTask(engine: Engine, taskId: string): Promise<void> {
+export async function deleteTask(engine: Engine, by: Principal, taskId: string): Promise<void> {
   const db = engine.database.changes;
   const asked = await db.transaction(async (tx) => {
     const before = (await lockTasks(tx, [taskId])).get(taskId);
-    if (!before) throw noSuchTask(taskId);
+    if (!before || !sees(by, before.app)) throw noSuchTask(taskId);
     if (
       before.source === 'code' &&
       !before.orphaned &&
@@ -101,6 +117,7 @@ export async function deleteTask(engine: Engine, taskId: string): Promise<void> 
     await insertRuns(tx, overdue ? [overdue] : []);
     await deleteTasks(tx, [taskId]);
     await forgetApplied(tx, before);
+    await audit(tx, engine.clock, by, [taskEntry('task.delete', before, undefined)]);
     return stopRuns(engine, tx, await unfinishedRuns(tx, [taskId], false), 'delete');
   });
   // There may be a million, so each batch commits by itself. Any that a crash leaves are cancelled when they fall due.
@@ -118,6 +135,8 @@ async function forgetApplied(tx: Db, task: StoredTask): Promise<void> {
 /** All of the changes are made, or none. */
 async function changeTasks(
   engine: Engine,
+  by: Principal,
+  action: string,
   taskIds: string[],
   change: (taskId: string, before: StoredTask | undefined) => TaskDraft,
 ): Promise<StoredTask[]> {
@@ -127,6 +146,8 @@ async function changeTasks(
       before: stored.get(taskId),
       after: change(taskId, stored.get(taskId)),
     }));
+    const entries = changes.map(({ before, after }) => taskEntry(before ? action : 'task.create', before, after));
+    await audit(tx, engine.clock, by, entries);
     const pausing = changes.filter(
       ({ before, after }) => before && after.state === 'paused' && before.state !== 'paused',
     );

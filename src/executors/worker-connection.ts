@@ -32,6 +32,8 @@ export class WorkerConnection implements Executor, ChannelListener<unknown> {
   constructor(
     private readonly engine: Engine,
     private readonly channel: Channel<ServerMessage>,
+    /** The apps that its token is for; null for any. */
+    private readonly apps: readonly string[] | null = null,
   ) {}
 
   message(input: unknown): void {
@@ -132,6 +134,11 @@ export class WorkerConnection implements Executor, ChannelListener<unknown> {
 
   private async greet({ type: _, protocol: __, ...info }: Hello): Promise<void> {
     this.greeted = true;
+    if (this.apps && !this.apps.includes(info.app))
+      throw new Refused(
+        'forbidden',
+        `Its token is for ${this.apps.map((app) => `"${app}"`).join(', ')}, not for the app "${info.app}"`,
+      );
     const { manifests, membership } = this.engine;
     let handlers = await manifests.handlers(info.app, info.manifest);
     if (!handlers && !this.ended) {
@@ -163,7 +170,7 @@ export class WorkerConnection implements Executor, ChannelListener<unknown> {
     });
   }
 
-  private refuse(message: string): void {
+  refuse(message: string): void {
     this.engine.log.warn({ workerId: this.session?.info.workerId, reason: message }, 'worker refused');
     if (!this.ended) this.channel.send({ type: 'refuse', message });
     this.end('it was refused');

@@ -44,6 +44,8 @@ export interface TaskQuery extends PageQuery {
   state?: TaskState;
   /** Part of the id, the name or a tag. */
   q?: string;
+  /** Exactly one of its tags. */
+  tag?: string;
 }
 
 export type TaskInput = Omit<TaskOptions, 'taskId'> & { app: string };

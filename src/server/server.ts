@@ -21,6 +21,8 @@ export interface ServerOptions {
   timeZone?: string | undefined;
   /** Without one, the first start makes tokens and writes them to a file. */
   adminToken?: string | undefined;
+  /** The addresses or ranges, separated by commas, of proxies whose X-Forwarded-* headers are believed. */
+  trustProxy?: string | undefined;
   logLevel?: 'debug' | 'info' | 'warn' | 'error' | 'silent' | undefined;
 }
 
@@ -68,8 +70,8 @@ export async function startServer(options: ServerOptions = {}): Promise<Server> 
       adminToken === undefined
         ? await ensureCredentials(database.changes, credentialsFile(url), Math.floor(engine.clock.now()))
         : undefined;
-    const tokens = new Tokens(database.joining, adminToken);
-    app = await createApp(engine, tokens, log, VERSION);
+    const tokens = new Tokens(database.joining, engine.clock, adminToken);
+    app = await createApp(engine, tokens, log, { version: VERSION, trustProxy: options.trustProxy });
     closeSockets = serveWorkers(app.server, engine, tokens);
     await app.listen({ host, port });
     const address = `http://${host.includes(':') ? `[${host}]` : host}:${(app.server.address() as AddressInfo).port}`;

@@ -1,4 +1,4 @@
-import type { Kysely, RawBuilder, SelectQueryBuilder, SqlBool } from 'kysely';
+import { type Kysely, type RawBuilder, type SelectQueryBuilder, sql, type SqlBool } from 'kysely';
 import { batches, type Change, charactersIn, insertStatement, updateStatement } from './batch';
 import type { Dialect } from './dialects/dialect';
 import { DatabaseError } from './driver';
@@ -57,6 +57,11 @@ export class Db {
 
   oneOf(column: string, values: readonly (string | number)[]): RawBuilder<SqlBool> {
     return this.dialect.oneOf(column, values);
+  }
+
+  /** As `oneOf`, but a single value is a plain equality, so that an index on the column can also give the order. */
+  among(column: string, values: readonly string[]): RawBuilder<SqlBool> {
+    return values.length === 1 ? sql`${sql.ref(column)} = ${values[0]}` : this.oneOf(column, values);
   }
 
   /** Holds the selected rows until the transaction ends. On SQLite a transaction already holds everything. */

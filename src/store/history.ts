@@ -7,7 +7,7 @@ import { type AttemptRow, LIVE_STATUSES, type RunRow, type StoredStatus } from '
 
 export interface RunFilter {
   taskId?: string | undefined;
-  app?: string | undefined;
+  apps?: readonly string[] | undefined;
   status?: RunStatus | undefined;
   /** On the slot: `from` is included, `to` is not. */
   from?: number | undefined;
@@ -18,7 +18,8 @@ export interface RunFilter {
 
 /** Latest slot first. Scheduled runs that are only planned ahead of `now` are left out. */
 export async function listRuns(db: Db, filter: RunFilter, now: number, limit: number): Promise<RunRow[]> {
-  const { taskId, app, status, from, to, after } = filter;
+  const { taskId, apps, status, from, to, after } = filter;
+  if (apps?.length === 0) return [];
   let select = db.query
     .selectFrom('belfryRuns')
     .select(['id', 'slot'])
@@ -27,7 +28,7 @@ export async function listRuns(db: Db, filter: RunFilter, now: number, limit: nu
     .orderBy('id', 'desc')
     .limit(limit);
   if (taskId !== undefined) select = select.where('taskId', '=', taskId);
-  if (app !== undefined) select = select.where('app', '=', app);
+  if (apps) select = select.where(db.among('app', apps));
   if (from !== undefined) select = select.where('slot', '>=', from);
   if (to !== undefined) select = select.where('slot', '<', to);
   if (after)

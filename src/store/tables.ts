@@ -2,6 +2,7 @@
 import type { LogLevel } from '../protocol/messages';
 import type { Cause, FinalStatus } from '../protocol/statuses';
 import type { TaskState } from '../task/options';
+import { ACCESS_TABLES } from './access-tables';
 import { flag, id, integer, key, nullable, real, type RowOf, table, text, time, word } from './columns';
 
 /** A `wakeAt` that never comes: the row costs no scanning until a change in its app's workers wakes it. */
@@ -14,15 +15,10 @@ export const LIVE_STATUSES = ['waiting', 'assigned', 'running'] as const;
 /** Any of these keeps a run from starting and from being retried. Only `cancel` also aborts it. */
 export type Stop = 'cancel' | 'pause' | 'delete';
 
-export type Role = 'admin' | 'operator' | 'viewer' | 'worker';
-
 export const TABLES = {
   belfrySettings: table({ name: key, value: text }, ['name']),
 
-  belfryTokens: table(
-    { hash: key, name: key, role: word<Role>(), /** JSON; null for all. */ apps: nullable(text), createdAt: time },
-    ['hash'],
-  ),
+  ...ACCESS_TABLES,
 
   belfryServers: table(
     {
@@ -214,5 +210,4 @@ export type LogRow = Tables['belfryLogs'];
 export type RunRow = Tables['belfryRuns'];
 export type ServerRow = Tables['belfryServers'];
 export type TaskRow = Tables['belfryTasks'];
-export type TokenRow = Tables['belfryTokens'];
 export type WorkerRow = Tables['belfryWorkers'];

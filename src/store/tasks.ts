@@ -6,10 +6,12 @@ import type { ClockRow, Tables, TaskRow } from './tables';
 export type StoredTask = TaskRow & Pick<ClockRow, 'version' | 'nextAt' | 'plannedAt'>;
 
 export interface TaskFilter {
-  app?: string | undefined;
+  apps?: readonly string[] | undefined;
   state?: TaskState | undefined;
   /** Part of the id, the name or a tag, in any case. */
   q?: string | undefined;
+  /** Narrows the list as `q` does, so tasks that only mention the tag are in it too. */
+  tag?: string | undefined;
   /** The task id after which to begin. */
   after?: string | undefined;
 }
@@ -29,12 +31,15 @@ export function readTasks(db: Db, taskIds: readonly string[]): Promise<StoredTas
 }
 
 /** In order of id. */
-export function listTasks(db: Db, { app, state, q, after }: TaskFilter, limit: number): Promise<StoredTask[]> {
+export function listTasks(db: Db, { apps, state, q, tag, after }: TaskFilter, limit: number): Promise<StoredTask[]> {
   let select = withClocks(db);
-  if (app !== undefined) select = select.where('t.app', '=', app);
+  if (apps) select = select.where(db.among('t.app', apps));
   if (state !== undefined) select = select.where('t.state', '=', state);
-  if (q)
-    select = select.where(sql<SqlBool>`t.search like ${`%${q.toLowerCase().replace(/[!%_]/g, '!$&')}%`} escape '!'`);
+  for (const part of [q, tag])
+    if (part)
+      select = select.where(
+        sql<SqlBool>`t.search like ${`%${part.toLowerCase().replace(/[!%_]/g, '!$&')}%`} escape '!'`,
+      );
   if (after !== undefined) select = select.where('t.taskId', '>', after);
   return select.orderBy('t.taskId').limit(limit).execute();
 }

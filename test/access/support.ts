@@ -1,0 +1,40 @@
+import { task, type TaskContext } from '../../dist/index.js';
+import { type TestServer, TOKEN, triggerUntil } from '../support/belfry';
+
+export type Caller = ReturnType<typeof caller>;
+
+/** Calls the API with these headers. A path that starts with `//` is taken from the server's root. */
+export function caller(url: string, headers: Record<string, string> = {}) {
+  return async (method: string, path: string, body?: unknown, more: Record<string, string> = {}) => {
+    const response = await fetch(path.startsWith('//') ? url + path.slice(1) : `${url}/api/v1${path}`, {
+      method,
+      headers: { ...headers, ...(body !== undefined && { 'content-type': 'application/json' }), ...more },
+      ...(body !== undefined && { body: JSON.stringify(body) }),
+    });
+    const text = await response.text();
+    const isJson = text !== '' && response.headers.get('content-type')?.includes('json');
+    return { status: response.status, headers: response.headers, text, body: isJson ? JSON.parse(text) : undefined };
+  };
+}
+
+export function withToken(url: string, token = TOKEN) {
+  return caller(url, { authorization: `Bearer ${token}` });
+}
+
+export async function makeToken(url: string, role: string, apps?: string[]): Promise<{ id: string; token: string }> {
+  const { status, body } = await withToken(url)('POST', '/tokens', { name: `the ${role}`, role, apps });
+  if (status !== 201) throw new Error(body.detail);
+  return body;
+}
+
+/** An app with a worker, the task `APP.job`, and a failed run whose log and error bear the app's name. */
+export async function startApp(server: TestServer, app: string) {
+  const taskId = `${app}.job`;
+  const job = task({ taskId, tags: ['nightly'] }, (run: TaskContext) => {
+    run.log.info(`a line of ${app}`);
+    throw new Error(`an error of ${app}`);
+  });
+  const worker = await server.worker([job], { app });
+  const run = await triggerUntil(server.client, taskId, 'failed');
+  return { app, taskId, runId: run.id, workerId: worker.id };
+}
