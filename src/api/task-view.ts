@@ -4,7 +4,8 @@ import { effectiveDefinition, overridesOf } from '../engine/overrides';
 import type { TaskView } from '../protocol/api';
 import { createSchedule } from '../schedule/schedule';
 import type { StoredTask } from '../store/tasks';
-import type { Definition } from '../task/options';
+import { hideSecrets } from '../task/hosted';
+import { type Definition, GLUE_TYPES, HTTP_METHODS } from '../task/options';
 import { duration, instant, toIso } from './schemas';
 
 /** A task that is being planned this moment is not overdue. */
@@ -37,6 +38,18 @@ export const optionShapes = {
   shards: z.union([z.int(), z.literal('workers')]),
   initialState: taskState,
   handler: z.string(),
+  http: z.object({
+    url: z.string(),
+    method: z.enum(HTTP_METHODS).exactOptional(),
+    headers: z.record(z.string(), z.string()).exactOptional(),
+    body: z.unknown().exactOptional(),
+  }),
+  xxlJob: z.object({
+    jobId: z.int(),
+    glueType: z.enum(GLUE_TYPES).exactOptional(),
+    glueSource: z.string().exactOptional(),
+    addresses: z.array(z.string()).exactOptional(),
+  }),
 } satisfies { [Name in keyof Omit<Definition, 'taskId'>]-?: z.ZodType<Definition[Name]> };
 
 const options = z.object(optionShapes).partial();
@@ -61,7 +74,7 @@ export function taskView(engine: Engine, task: StoredTask): TaskView {
   const now = Math.floor(engine.clock.now());
   const next = task.state === 'paused' || task.orphaned ? null : nextSlot(task, definition, engine.timeZone, now);
   return {
-    ...definition,
+    ...hideSecrets(definition),
     name: definition.name ?? task.taskId,
     app: task.app,
     source: task.source,
@@ -69,7 +82,7 @@ export function taskView(engine: Engine, task: StoredTask): TaskView {
     orphaned: task.orphaned === 1,
     nextRunAt: toIso(next),
     overdue: next !== null && next < now - OVERDUE_AFTER_MS,
-    overrides: overridesOf(task),
+    overrides: hideSecrets(overridesOf(task)),
   };
 }
 

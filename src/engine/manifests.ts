@@ -1,7 +1,7 @@
 import { setImmediate as yieldToLoop } from 'node:timers/promises';
 import { type Declaration, deleteManifests, insertManifest, listManifests, readManifest } from '../store/manifests';
 import { listWorkers } from '../store/workers';
-import { checkDefinition } from '../task/check';
+import { checkDeclaration } from '../task/check';
 import type { Engine } from './engine';
 
 /** Besides the live ones, this many of an app's latest manifests say when a definition was first seen. */
@@ -41,7 +41,7 @@ export class Manifests {
     const createdAt = Math.max(now, (stored[0]?.createdAt ?? 0) + 1);
     const declarations: Declaration[] = [];
     for (const input of definitions) {
-      const definition = checkDefinition(input);
+      const definition = checkDeclaration(input);
       const json = JSON.stringify(definition);
       if (declarations.push([definition.taskId, json, firstSeen.get(json) ?? createdAt]) % CHECKS_PER_TURN === 0)
         await yieldToLoop();

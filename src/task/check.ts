@@ -2,6 +2,7 @@ import { parseDuration } from '../schedule/duration';
 import { parseInstant } from '../schedule/instant';
 import { createSchedule } from '../schedule/schedule';
 import { checkTimeZone } from '../schedule/zone';
+import { API_ONLY_OPTIONS, checkHttp, checkXxlJob, hostedConflict } from './check-hosted';
 import { checkJson } from './check-json';
 import { checkOptions, type OptionChecks } from './check-options';
 import {
@@ -77,6 +78,8 @@ const OPTIONS: OptionChecks<Definition> = {
   shards: (value) => (value === 'workers' ? value : shardCount(value)),
   initialState: oneOf('active', 'paused', 'shadow'),
   handler: (value) => checkName(value, LIMITS.taskIdLength),
+  http: checkHttp,
+  xxlJob: checkXxlJob,
 };
 
 const ALIASES: Record<string, keyof Definition> = {
@@ -115,7 +118,17 @@ export function checkDefinition(input: unknown): Definition {
   const fail = (option: string, problem: string): Error => new DefinitionError(taskId, option, problem);
   const definition = checkOptions(input, OPTIONS, ALIASES, fail) as Definition;
   if (taskId === undefined) throw fail('taskId', 'is required; add one such as "billing.invoices"');
+  const conflict = hostedConflict(definition);
+  if (conflict) throw fail(...conflict);
   checkSchedule(definition);
+  return definition;
+}
+
+/** A definition from a worker's code. */
+export function checkDeclaration(input: unknown): Definition {
+  const definition = checkDefinition(input);
+  const option = API_ONLY_OPTIONS.findLast((name) => definition[name] !== undefined);
+  if (option) throw new DefinitionError(definition.taskId, option, 'is only for tasks made through the API; remove it');
   return definition;
 }
 

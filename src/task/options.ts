@@ -5,6 +5,44 @@ export type OverlapPolicy = 'skip' | 'queue' | 'replace' | 'allow';
 export type MisfirePolicy = 'runOnce' | 'skip' | 'runAll';
 export type Routing = 'sticky' | 'roundRobin' | 'random' | 'leastBusy' | 'first' | 'last';
 
+export const HTTP_METHODS = ['GET', 'HEAD', 'POST', 'PUT', 'PATCH', 'DELETE'] as const;
+export const GLUE_TYPES = [
+  'GLUE_GROOVY',
+  'GLUE_SHELL',
+  'GLUE_PYTHON',
+  'GLUE_PYTHON2',
+  'GLUE_PHP',
+  'GLUE_NODEJS',
+  'GLUE_POWERSHELL',
+] as const;
+
+/** A request that a server makes for each attempt. Only administrators may set it. */
+export interface HttpOptions {
+  url: string;
+  /** Default `POST`. */
+  method?: (typeof HTTP_METHODS)[number];
+  /** The values are secrets: replies, the audit trail and exports show `[hidden]` in their place. */
+  headers?: Record<string, string>;
+  /** A string is sent as it is, and anything else as JSON. Default: JSON that describes the run, with its params. */
+  body?: unknown;
+}
+
+/**
+ * Makes a task run on the XXL-JOB executors whose `appname` is the task's app. Beside it, `handler` is the handler's
+ * name, `params` the job's parameter (a string goes as it is), and `overlap` does the work of the block strategy.
+ * `XXL_JOB_ROUTES` gives `routing` and `shards` for each routing strategy.
+ */
+export interface XxlJobOptions {
+  /** What handlers see as the job's id. An executor runs one attempt of it at a time. */
+  jobId: number;
+  /** Left out for a handler that is compiled into the executor (`BEAN`). */
+  glueType?: (typeof GLUE_TYPES)[number];
+  /** Only administrators may set it. Its version stamp is worked out from the text. */
+  glueSource?: string;
+  /** Base URLs, in routing order, in place of the executors that register. Only administrators may set them. */
+  addresses?: string[];
+}
+
 /** A task as its author writes it. A duration is milliseconds or a string such as `'30s'`. */
 export interface TaskOptions<Params = unknown> {
   /** Unique in the installation, case-sensitive, up to 128 characters. */
@@ -44,8 +82,12 @@ export interface TaskOptions<Params = unknown> {
   shards?: number | 'workers';
   /** The state in which the task is first registered. Default `active`. */
   initialState?: TaskState;
-  /** For a task made through the API: the id of the task whose handler it runs. */
+  /** For a task made through the API: the id of the task whose handler it runs, or an XXL-JOB handler's name. */
   handler?: string;
+  /** For a task made through the API. */
+  http?: HttpOptions;
+  /** For a task made through the API. */
+  xxlJob?: XxlJobOptions;
 }
 
 /** Checked options as plain JSON: what is sent and stored. Instants are ISO 8601 in UTC. */

@@ -1,11 +1,15 @@
 import { parseDuration } from '../schedule/duration';
 import { createSchedule, type Schedule } from '../schedule/schedule';
-import type { Definition, MisfirePolicy, OverlapPolicy, Routing } from './options';
+import { handlerOf } from './hosted';
+import type { Definition, HttpOptions, MisfirePolicy, OverlapPolicy, Routing, XxlJobOptions } from './options';
 
 /** A definition ready for use: defaults filled in, durations in milliseconds, the schedule compiled. */
 export interface Task {
   readonly taskId: string;
   readonly handler: string;
+  readonly http: HttpOptions | undefined;
+  /** With the handler's name on the executor. */
+  readonly xxlJob: (XxlJobOptions & { readonly handler: string }) | undefined;
   /** Absent for a task that runs only when triggered. */
   readonly schedule: Schedule | undefined;
   /** JSON text. */
@@ -25,7 +29,9 @@ export function compileTask(definition: Definition, defaultTimeZone: string): Ta
   const initial = parseDuration(backoff?.initial ?? 1000);
   return {
     taskId,
-    handler: definition.handler ?? taskId,
+    handler: handlerOf(definition),
+    http: definition.http,
+    xxlJob: definition.xxlJob && { ...definition.xxlJob, handler: definition.handler ?? '' },
     schedule: createSchedule(definition, defaultTimeZone),
     params: params === undefined ? null : JSON.stringify(params),
     timeout: timeout === undefined ? null : parseDuration(timeout),

@@ -1,11 +1,11 @@
-import { checkDefinition, DefinitionError, SCHEDULE_OPTIONS } from '../task/check';
+import { checkDeclaration, DefinitionError, SCHEDULE_OPTIONS } from '../task/check';
 import { isRecord, show } from '../task/check-values';
 import { LIMITS } from '../task/limits';
 import type { Definition, TaskOptions } from '../task/options';
 import type { TaskHandler } from './context';
 import { type DeclaredTask, decoratedTasks, isDeclaredTask } from './declare';
 
-export type TaskDefaults = Omit<TaskOptions, 'taskId' | 'handler'>;
+export type TaskDefaults = Omit<TaskOptions, 'taskId' | 'handler' | 'http' | 'xxlJob'>;
 
 export interface CollectedTasks {
   /** Sorted by task id. */
@@ -22,11 +22,8 @@ export function collectTasks(entries: readonly unknown[], defaults?: TaskDefault
   }
   const handlers = new Map<string, TaskHandler>();
   const definitions = declared.map(({ options, handler }) => {
-    const definition = checkDefinition(defaults && isRecord(options) ? withDefaults(options, defaults) : options);
+    const definition = checkDeclaration(defaults && isRecord(options) ? withDefaults(options, defaults) : options);
     const { taskId } = definition;
-    if (definition.handler !== undefined) {
-      throw new DefinitionError(taskId, 'handler', 'is only for tasks made through the API; remove it');
-    }
     if (typeof handler !== 'function') {
       throw new DefinitionError(taskId, undefined, `task(options, handler) needs a function, not ${show(handler)}`);
     }
