@@ -2,6 +2,8 @@ import { once } from 'node:events';
 import { connect, createServer, type Socket } from 'node:net';
 import { freePort } from './ports';
 
+type Pattern = string | RegExp | ((request: string) => boolean);
+
 export interface Proxy {
   port: number;
   /** Drops all traffic, on old and new connections, and closes nothing: neither end learns of the other's close. */
@@ -19,14 +21,14 @@ export interface Proxy {
    * Lets the next request that matches reach the target, and loses the reply. The connection is then reset, or
    * left silent. Resolves once the reply is lost. The pattern must lie within one chunk, read as Latin-1.
    */
-  dropNextReplyTo(pattern: string | RegExp, options?: { after?: 'cut' | 'silence' }): Promise<void>;
+  dropNextReplyTo(pattern: Pattern, options?: { after?: 'cut' | 'silence' }): Promise<void>;
   /** Adds latency in each direction, keeping order. */
   delay(ms: number): void;
   close(): Promise<void>;
 }
 
 interface Trap {
-  pattern: string | RegExp;
+  pattern: Pattern;
   after: 'cut' | 'silence';
   sprung(): void;
 }
@@ -136,9 +138,10 @@ class Link {
     const { traps, mode } = this.faults;
     if (traps.length === 0 || this.broken || mode === 'silence') return undefined;
     const text = chunk.toString('latin1');
-    const index = traps.findIndex(({ pattern }) =>
-      typeof pattern === 'string' ? text.includes(pattern) : text.search(pattern) >= 0,
-    );
+    const index = traps.findIndex(({ pattern }) => {
+      if (typeof pattern === 'function') return pattern(text);
+      return typeof pattern === 'string' ? text.includes(pattern) : text.search(pattern) >= 0;
+    });
     return index < 0 ? undefined : traps.splice(index, 1)[0];
   }
 
