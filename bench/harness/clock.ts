@@ -7,8 +7,9 @@ export function now(): number {
   return ORIGIN + performance.now();
 }
 
+/** In steps, because Linux lets a wait overrun by up to 0.5% of its length. */
 export async function sleepUntil(time: number): Promise<void> {
-  await sleep(Math.max(0, time - now()));
+  while (now() < time) await sleep(Math.min(1000, time - now()));
 }
 
 export async function timed(work: () => Promise<unknown>): Promise<number> {

@@ -1,5 +1,5 @@
 import { freeUrl, Installation } from '../belfry/installation.js';
-import { sleepUntil } from '../harness/clock.js';
+import { now, sleepUntil } from '../harness/clock.js';
 import { measureLag, type Lag } from '../harness/lag.js';
 import type { Window } from '../harness/plan.js';
 import { atMost, figure, type Line } from '../harness/report.js';
@@ -12,7 +12,7 @@ const FAILURES = [
 ] as const;
 
 /** The signal comes just before a slot, whose runs then wait out the whole failover. */
-const LEAD_MS = 10;
+const LEAD_MS = 20;
 
 async function measure(
   kind: DatabaseKind,
@@ -29,9 +29,11 @@ async function measure(
     await installation.startServer(spare);
   });
   async function meanwhile({ from }: Window): Promise<void> {
-    await sleepUntil(from + 1000 - LEAD_MS);
+    const slot = from + 1000;
+    await sleepUntil(slot - LEAD_MS);
     victim.process.kill(signal);
     defer(() => victim.process.kill('SIGKILL'));
+    if (now() >= slot) throw new Error('The machine is too busy: the signal came after the slot that it was aimed at');
   }
   const duration = durationOf(settings, seconds);
   return measureLag(scheduler, { tasks, period: 1000, offset: 0, warmUp: 3000, duration, grace: 10_000, meanwhile });
