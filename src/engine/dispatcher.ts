@@ -1,33 +1,37 @@
 import type { ClusterClock } from './clock';
-import type { HeldRun } from './held-run';
 
-/** Holds staged runs by the millisecond in which they are due, and hands each back to its session at that time. */
+/** Waiting out the last millisecond in a loop is allowed this often, which bounds its cost to a fiftieth of a core. */
+const EXACT_EVERY_MS = 50;
+
+/** Calls actions at times on the cluster's clock: never early, in order of time, and otherwise in the order given. */
 export class Dispatcher {
-  private readonly byTime = new Map<number, HeldRun[]>();
+  private readonly byTime = new Map<number, (() => void)[]>();
   /** Ascending. */
   private readonly times: number[] = [];
+  private dispatchedAt = 0;
   private timer: NodeJS.Timeout | undefined;
   private immediate: NodeJS.Immediate | undefined;
 
   constructor(private readonly clock: ClusterClock) {}
 
-  add(runs: readonly HeldRun[]): void {
-    const earliest = this.times[0];
-    for (const run of runs) {
-      if (this.byTime.get(run.dueAt)?.push(run)) continue;
-      this.byTime.set(run.dueAt, [run]);
-      this.times.splice(this.times.findLastIndex((time) => time < run.dueAt) + 1, 0, run.dueAt);
-    }
-    if (this.times[0] !== earliest) this.arm();
+  at(time: number, action: () => void): void {
+    if (this.byTime.get(time)?.push(action)) return;
+    this.byTime.set(time, [action]);
+    const index = this.times.findLastIndex((other) => other < time) + 1;
+    this.times.splice(index, 0, time);
+    if (index === 0) this.arm();
   }
 
   arm(): void {
     this.stop();
-    const wait = (this.times[0] ?? Infinity) - this.clock.now();
-    // Going through setImmediate lets results that are already in a socket be read before overlap is judged.
-    // A timer is only good to a millisecond, so the last one is waited out in the same way.
-    if (wait < 1) this.immediate = setImmediate(() => this.dispatch());
-    else if (wait < Infinity) this.timer = setTimeout(() => this.arm(), Math.min(Math.floor(wait), 1000));
+    const [next] = this.times;
+    if (next === undefined) return;
+    const wait = next - this.clock.now();
+    // A timer is only good to a millisecond. Going through setImmediate also lets results that are already in a socket
+    // be read before overlap is judged.
+    const exact = next - this.dispatchedAt >= EXACT_EVERY_MS;
+    if (wait <= 0 || (exact && wait < 1)) this.immediate = setImmediate(() => this.dispatch());
+    else this.timer = setTimeout(() => this.arm(), Math.min(exact ? Math.floor(wait) : Math.ceil(wait), 1000));
   }
 
   stop(): void {
@@ -38,9 +42,9 @@ export class Dispatcher {
   private dispatch(): void {
     const now = this.clock.now();
     while (this.times.length > 0 && this.times[0]! <= now) {
-      const time = this.times.shift()!;
-      for (const run of this.byTime.get(time)!) run.session.due(run, now);
-      this.byTime.delete(time);
+      const actions = this.byTime.get((this.dispatchedAt = this.times.shift()!))!;
+      this.byTime.delete(this.dispatchedAt);
+      for (const action of actions) action();
     }
     this.arm();
   }

@@ -64,7 +64,7 @@ export class Gatekeeper {
     const withdrawn: { lane: string; by: string }[] = [];
     for (const session of sessions) {
       for (const gate of session.gates.needed) {
-        if (gate.runs.size > 0) {
+        if (gate.runs.length > 0) {
           needs.push({ session, epoch: session.epoch, gate, dueAt: earliestDue(gate) });
           continue;
         }
@@ -83,6 +83,7 @@ export class Gatekeeper {
     for (const need of needs.sort((a, b) => a.dueAt - b.dueAt)) {
       const row = rows.get(need.gate.lane);
       if (row?.epoch === need.epoch) {
+        if (row.wantedAt !== null) need.session.gates.wanted.set(row.lane, row.wantedAt);
         this.gained(need);
         continue;
       }
@@ -147,9 +148,10 @@ export class Gatekeeper {
       const { gates, lanes } = byEpoch.get(epoch)!;
       gates.wanted.set(lane, wantedAt);
       const going = lanes.going(lane);
-      if (!going && earliestDue(gates.get(lane)) > wantedAt) {
+      const ownDue = earliestDue(gates.get(lane));
+      if (!going && ownDue > wantedAt) {
         gates.givenUp(lane);
-        moves.push({ lane, from: epoch, to: wantedBy });
+        moves.push({ lane, from: epoch, to: wantedBy, backAt: ownDue < Infinity ? ownDue : undefined });
       } else if (going && wantedAt <= now) {
         if (going.run.task.overlap === 'replace' && going.run.dueAt < wantedAt) lanes.cancel(going.run, REPLACED);
         const stale = busyUntil === null || busyUntil < wantedAt || now - busyUntil >= ANSWER_EVERY_MS;

@@ -18,8 +18,9 @@ export function attemptKey(runId: string, attempt: number): string {
 /**
  * One attempt, in the memory of the server whose worker has it.
  *
- *   staged → due → released → ended
- *      └──────┴──────────────────┘ (skipped, missed, cancelled or handed back: it never started)
+ *   staged → waiting (for its turn) → ready (for its time) → released → ended
+ *      └────────┴───────────────────────┴─────────────────────────────────┘
+ *      skipped, missed, cancelled or handed back: it never started
  *
  * It is forgotten once its end is recorded and its handler has settled.
  */
@@ -34,7 +35,7 @@ export class HeldRun implements LaneRun {
   readonly params: string | null;
   readonly lane: string | undefined;
   readonly slotDueAt: number | undefined;
-  state: 'staged' | 'due' | 'released' | 'ended' = 'staged';
+  state: 'staged' | 'waiting' | 'ready' | 'released' | 'ended' = 'staged';
   /** Set once the worker may have started it. */
   releasedAt: number | undefined;
   /** It waited for its turn by rule, so being late is no misfire. */
@@ -66,6 +67,12 @@ export class HeldRun implements LaneRun {
   }
 
   get unstarted(): boolean {
-    return this.state === 'staged' || this.state === 'due';
+    return this.state !== 'released' && this.state !== 'ended';
   }
+}
+
+export function byDueTime(runs: readonly HeldRun[]): Map<number, HeldRun[]> {
+  const groups = new Map<number, HeldRun[]>();
+  for (const run of runs) if (!groups.get(run.dueAt)?.push(run)) groups.set(run.dueAt, [run]);
+  return groups;
 }

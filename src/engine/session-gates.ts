@@ -3,8 +3,8 @@ import type { HeldRun } from './held-run';
 /** What one session knows of one lane's gate. */
 export interface Gate {
   readonly lane: string;
-  /** The lane's runs here that have not been released. */
-  readonly runs: Set<HeldRun>;
+  /** The lane's runs here that have not had their turn. */
+  readonly runs: HeldRun[];
   held: boolean;
   /** This session has asked the holder for it. */
   asked: boolean;
@@ -36,18 +36,24 @@ export class SessionGates {
     return gate?.held === true && (wantedAt === undefined || earliestDue(gate) <= wantedAt);
   }
 
+  /** No run of its lane here is due sooner. */
+  isFirst(run: HeldRun): boolean {
+    return run.lane === undefined || earliestDue(this.gates.get(run.lane)) >= run.dueAt;
+  }
+
   expect(run: HeldRun): void {
     if (run.lane === undefined) return;
     let gate = this.gates.get(run.lane);
-    if (!gate)
-      this.gates.set(run.lane, (gate = { lane: run.lane, runs: new Set(), held: false, asked: false, used: true }));
-    gate.runs.add(run);
+    if (!gate) this.gates.set(run.lane, (gate = { lane: run.lane, runs: [], held: false, asked: false, used: true }));
+    gate.runs.push(run);
     gate.used = true;
     if (!gate.held) this.needed.add(gate);
   }
 
   forget(run: HeldRun): void {
-    if (run.lane !== undefined) this.gates.get(run.lane)?.runs.delete(run);
+    const runs = run.lane === undefined ? undefined : this.gates.get(run.lane)?.runs;
+    if (runs?.[0] === run) runs.shift();
+    else if (runs?.includes(run)) runs.splice(runs.indexOf(run), 1);
   }
 
   gained(gate: Gate): void {
@@ -61,13 +67,14 @@ export class SessionGates {
     const gate = this.gates.get(lane);
     if (!gate) return;
     gate.held = false;
+    gate.asked = gate.runs.length > 0;
     this.needed.add(gate);
   }
 
   /** Forgets the gates that no run has needed since the last call. */
   prune(): void {
     for (const gate of this.gates.values()) {
-      if (!gate.used && gate.runs.size === 0 && !this.needed.has(gate)) this.gates.delete(gate.lane);
+      if (!gate.used && gate.runs.length === 0 && !this.needed.has(gate)) this.gates.delete(gate.lane);
       gate.used = false;
     }
   }

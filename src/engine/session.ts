@@ -8,12 +8,14 @@ import { hasMisfired, misfireCause } from '../task/misfire';
 import type { Engine } from './engine';
 import type { Executor, WorkerInfo } from './executor';
 import { neverStarted, STOP_REASONS } from './finish';
-import { attemptKey, type HeldRun } from './held-run';
+import { attemptKey, byDueTime, type HeldRun } from './held-run';
 import type { Member } from './roster';
 import { SessionGates } from './session-gates';
 
 /** A run this far past its time asks the database before it is released, in case it was stopped meanwhile. */
 export const CONFIRM_AFTER_MS = 1000;
+/** A run whose lane is free takes its turn this long before it is due, so that nothing is left to decide then. */
+const APPROACH_MS = 60;
 
 /** One connection of a worker to this server, and the runs that it has in hand, from staging to result. */
 export class Session {
@@ -42,7 +44,7 @@ export class Session {
   ) {
     this.gates = new SessionGates();
     this.lanes = new Lanes(info.concurrency ?? Infinity, {
-      now: () => this.scheduleFlush(),
+      now: (run) => Math.max(this.scheduleFlush(), run.dueAt),
       start: (run, queued) => this.start(run, queued),
       refuse: (run, status, reason) => this.refuse(run, status, reason),
       abort: (run, reason) => this.abort(run, reason),
@@ -62,7 +64,8 @@ export class Session {
       this.gates.expect(run);
     }
     this.executor.stage(runs);
-    this.engine.dispatcher.add(runs);
+    for (const [dueAt, group] of byDueTime(runs))
+      this.engine.dispatcher.at(dueAt - APPROACH_MS, () => this.approach(group, dueAt));
     if (this.gates.needed.size > 0) this.engine.gatekeeper.duty.kick();
   }
 
@@ -73,14 +76,6 @@ export class Session {
     if (!going) return;
     this.running++;
     this.lanes.adopt(run, startedAt);
-  }
-
-  due(run: HeldRun, now: number): void {
-    if (run.state !== 'staged') return;
-    if (this.missed(run, now)) return this.refuse(run, 'missed', misfireCause(run.task));
-    run.state = 'due';
-    this.dueRuns.add(run);
-    this.lanes.enter(run);
   }
 
   /** Resolves once all of it is stored. */
@@ -140,12 +135,42 @@ export class Session {
     this.gates.clear();
   }
 
+  private approach(runs: HeldRun[], dueAt: number): void {
+    const { clock, dispatcher } = this.engine;
+    // Time that has run out is better spent in the order in which the runs fell due.
+    const early = clock.now() < dueAt;
+    const rest: HeldRun[] = [];
+    for (const run of runs) {
+      if (early && run.state === 'staged' && this.gates.isFirst(run) && this.lanes.isFree(run)) this.enter(run);
+      else rest.push(run);
+    }
+    if (rest.length > 0) dispatcher.at(dueAt, () => this.due(rest));
+  }
+
+  private due(runs: HeldRun[]): void {
+    const now = this.engine.clock.now();
+    for (const run of runs) {
+      if (run.state !== 'staged') continue;
+      if (this.missed(run, now)) this.refuse(run, 'missed', misfireCause(run.task));
+      else this.enter(run);
+    }
+  }
+
+  private enter(run: HeldRun): void {
+    run.state = 'waiting';
+    this.lanes.enter(run);
+    if (run.state === 'waiting') this.dueRuns.add(run);
+  }
+
   private missed(run: HeldRun, now: number): boolean {
     return run.slotDueAt !== undefined && hasMisfired(run.task, run.slot, run.dueAt, now);
   }
 
   private start(run: HeldRun, queued: boolean): void {
+    run.state = 'ready';
     run.queued = queued;
+    if (this.dueRuns.size > 0) this.dueRuns.delete(run);
+    this.gates.forget(run);
     this.ready.push(run);
     this.scheduleFlush();
   }
@@ -189,18 +214,27 @@ export class Session {
   private flush(): void {
     const { ready, dropped } = this;
     [this.ready, this.dropped, this.flushing] = [[], [], false];
+    const { clock, dispatcher } = this.engine;
+    const now = clock.now();
+    this.proceed(ready.filter((run) => run.dueAt <= now));
+    for (const [dueAt, group] of byDueTime(ready.filter((run) => run.dueAt > now)))
+      dispatcher.at(dueAt, () => this.proceed(group));
+    if (dropped.length > 0 && this.phase !== 'ended') this.executor.drop(dropped);
+  }
+
+  /** These have their turn, and are due. */
+  private proceed(runs: HeldRun[]): void {
     const now = this.engine.clock.now();
     const onTime: HeldRun[] = [];
     const late: HeldRun[] = [];
-    for (const run of ready) {
-      if (run.state !== 'due') continue;
+    for (const run of runs) {
+      if (run.state !== 'ready') continue;
       if (now - run.dueAt <= CONFIRM_AFTER_MS) onTime.push(run);
       else if (!run.queued && this.missed(run, now)) this.withdraw(run, 'missed', misfireCause(run.task));
       else late.push(run);
     }
     this.release(onTime);
     if (late.length > 0) void this.confirm(late, now);
-    if (dropped.length > 0 && this.phase !== 'ended') this.executor.drop(dropped);
   }
 
   private async confirm(runs: HeldRun[], now: number): Promise<void> {
@@ -208,9 +242,9 @@ export class Session {
     const fences = runs.map(({ id, attempt }) => ({ id, attempt, epoch: this.epoch }));
     const confirmed = await confirmRuns(database.results, fences, Math.floor(now)).catch(() => undefined);
     if (!confirmed) return membership.disconnect(this, 'the database could not confirm a late run');
-    this.release(runs.filter((run) => run.state === 'due' && confirmed.has(run.id)));
+    this.release(runs.filter((run) => run.state === 'ready' && confirmed.has(run.id)));
     // The recorder puts the stored reason in place of this one.
-    for (const run of runs) if (run.state === 'due') this.withdraw(run, 'cancelled', STOP_REASONS.cancel);
+    for (const run of runs) if (run.state === 'ready') this.withdraw(run, 'cancelled', STOP_REASONS.cancel);
   }
 
   private release(runs: HeldRun[]): void {
@@ -223,10 +257,6 @@ export class Session {
     }
     this.running += runs.length;
     this.executor.release(runs, now);
-    for (const run of runs) {
-      this.dueRuns.delete(run);
-      this.gates.forget(run);
-    }
     this.engine.recorder.watch(runs);
   }
 }

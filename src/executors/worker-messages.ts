@@ -73,14 +73,17 @@ const results = z.object({
   progress: z.array(z.tuple([z.string(), count, z.number().min(0).max(1)])),
 });
 
-const message = z.discriminatedUnion('type', [
-  hello,
-  results,
-  // Each definition is checked when the manifest is stored.
-  z.object({ type: z.literal('manifest'), tasks: z.array(z.any()).max(LIMITS.tasksPerWorker) }),
-  z.object({ type: z.literal('settled'), attempts: z.array(z.tuple([z.string(), count])) }),
-  z.object({ type: z.enum(['drain', 'bye', 'ping']) }),
-]);
+const message = z.compile(
+  z.discriminatedUnion('type', [
+    hello,
+    results,
+    // Each definition is checked when the manifest is stored.
+    z.object({ type: z.literal('manifest'), tasks: z.array(z.any()).max(LIMITS.tasksPerWorker) }),
+    z.object({ type: z.literal('settled'), attempts: z.array(z.tuple([z.string(), count])) }),
+    z.object({ type: z.enum(['drain', 'bye', 'ping']) }),
+  ]),
+  { strict: true },
+);
 
 /** Throws an error that says what is wrong with it. */
 export function parseWorkerMessage(input: unknown): WorkerMessage {

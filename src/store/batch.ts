@@ -1,6 +1,6 @@
-// Writes many rows with one statement, by sending them as one JSON parameter.
+// Writes many rows with one statement, by sending them as parameters that the database turns into a table.
 import { type RawBuilder, sql } from 'kysely';
-import type { Column, Table } from './columns';
+import type { ColumnKind, Table } from './columns';
 import type { Dialect } from './dialects/dialect';
 import { type TableName, TABLES } from './tables';
 
@@ -26,7 +26,10 @@ export function* batches<Item>(items: readonly Item[], characters: (item: Item) 
 
 export function charactersIn(cells: Cells): number {
   let total = 0;
-  for (const name in cells) if (typeof cells[name] === 'string') total += cells[name].length;
+  for (const name in cells) {
+    const value = cells[name];
+    if (typeof value === 'string') total += value.length;
+  }
   return total;
 }
 
@@ -39,10 +42,7 @@ export function insertStatement(
 ): RawBuilder<unknown> {
   const { columns }: Table = TABLES[table];
   const names = Object.keys(rows[0]!);
-  const { from, values } = encode(
-    dialect,
-    names.map((name) => ({ column: columns[name]!, name, rows })),
-  );
+  const { from, values } = encode(dialect, fieldsOf(columns, rows));
   const list = sql.join(names.map((name) => sql.id(name)));
   const intoAndSelect = sql`into ${sql.table(table)} (${list}) select ${sql.join(values)} ${from ? sql`from ${from}` : sql``}`;
   return orIgnore ? dialect.insertOrIgnore(intoAndSelect) : sql`insert ${intoAndSelect}`;
@@ -56,10 +56,14 @@ export function updateStatement(
   condition?: RawBuilder<unknown>,
 ): RawBuilder<unknown> {
   const { columns, key }: Table = TABLES[table];
-  const fields = (rows: Cells[]): Field[] =>
-    Object.keys(rows[0]!).map((name) => ({ column: columns[name]!, name, rows }));
-  const where = fields(changes.map((change) => change.where));
-  const set = fields(changes.map((change) => change.set));
+  const where = fieldsOf(
+    columns,
+    changes.map((change) => change.where),
+  );
+  const set = fieldsOf(
+    columns,
+    changes.map((change) => change.set),
+  );
   const { from, values } = encode(dialect, [...where, ...set]);
 
   // IS TRUE hides a test from the query planner, which has no good statistics here and must go by the primary key.
@@ -77,29 +81,46 @@ export function updateStatement(
 }
 
 interface Field {
-  column: Column;
   name: string;
-  rows: Cells[];
+  kind: ColumnKind;
+  first: unknown;
+  /** Undefined while every row has the first one's value. */
+  values: unknown[] | undefined;
 }
 
-/** A value that all rows share is sent once, outside the JSON. In a burst that is most of them. */
+/** Turns rows into columns. */
+function fieldsOf(columns: Table['columns'], rows: Cells[]): Field[] {
+  const fields = Object.entries(rows[0]!).map(([name, first]): Field => ({
+    name,
+    kind: columns[name]!.kind,
+    first,
+    values: undefined,
+  }));
+  rows.forEach((row, index) => {
+    let position = 0;
+    // Walking a row's own keys is several times faster than looking each column up in it.
+    for (const name in row) {
+      const next = fields[position++];
+      const field = next?.name === name ? next : fields.find((other) => other.name === name);
+      const value = row[name];
+      if (field?.values) field.values.push(value);
+      else if (field && value !== field.first) field.values = [...Array<unknown>(index).fill(field.first), value];
+    }
+    if (position !== fields.length) throw new Error('The rows of a batch must have the same columns');
+  });
+  return fields;
+}
+
+/** A value that all rows share is sent once. In a burst that is most of them. */
 function encode(
   dialect: Dialect,
   fields: Field[],
 ): { from: RawBuilder<unknown> | undefined; values: RawBuilder<unknown>[] } {
-  const varying = fields.filter(({ name, rows }) => rows.some((row) => row[name] !== rows[0]![name]));
-  const json = JSON.stringify(varying[0]?.rows.map((_, index) => varying.map(({ name, rows }) => rows[index]![name])));
+  const varying = fields.filter((field) => field.values !== undefined);
   const table =
-    varying.length > 0
-      ? dialect.rows(
-          json,
-          varying.map(({ column }) => column.kind),
-        )
-      : undefined;
+    varying.length > 0 ? dialect.rows(varying.map(({ kind, values }) => ({ kind, values: values! }))) : undefined;
   return {
     from: table?.from,
-    values: fields.map(
-      (field) => table?.columns[varying.indexOf(field)] ?? dialect.value(field.rows[0]![field.name], field.column.kind),
-    ),
+    values: fields.map((field) => table?.columns[varying.indexOf(field)] ?? dialect.value(field.first, field.kind)),
   };
 }

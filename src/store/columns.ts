@@ -56,6 +56,7 @@ export function table<Columns extends Record<string, Column>>(
 
 /** Every driver reads 64-bit integers through this. Times always fit a number; Snowflake ids never do. */
 export function fromBigInt(value: string | bigint): number | string {
+  if (typeof value === 'string' && value.length > 17) return value;
   const number = Number(value);
   return Number.isSafeInteger(number) ? number : String(value);
 }

@@ -14,6 +14,8 @@ export class Db {
   constructor(
     readonly query: Kysely<Tables>,
     readonly dialect: Dialect,
+    /** A transaction that has not lost a race yet, and will be run again if it does. */
+    readonly firstTry: boolean = false,
   ) {}
 
   /** Runs `work` again if it loses a race, so it must change nothing outside the database. */
@@ -21,7 +23,7 @@ export class Db {
     if (this.query.isTransaction) return work(this);
     for (let tries = 1; ; tries++) {
       try {
-        return await this.query.transaction().execute((tx) => work(new Db(tx, this.dialect)));
+        return await this.query.transaction().execute((tx) => work(new Db(tx, this.dialect, tries === 1)));
       } catch (error) {
         const conflict = error instanceof Conflict || (error instanceof DatabaseError && error.conflict);
         if (!conflict || tries === CONFLICT_TRIES) throw error;

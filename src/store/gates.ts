@@ -35,12 +35,16 @@ export function createGates(db: Db, gates: Pick<GateRow, 'lane' | 'epoch'>[]): P
   return db.insert('belfryGates', gates, 'ignore');
 }
 
-/** Compare-and-set. Returns how many moved. */
-export function moveGates(db: Db, moves: { lane: string; from: string; to: string }[]): Promise<number> {
-  return db.update(
-    'belfryGates',
-    moves.map(({ lane, from, to }) => ({ where: { lane, epoch: from }, set: { epoch: to, ...UNWANTED } })),
-  );
+/** Compare-and-set. With `backAt`, the old holder asks for the gate again in the same write. Returns how many moved. */
+export function moveGates(
+  db: Db,
+  moves: { lane: string; from: string; to: string; backAt?: number | undefined }[],
+): Promise<number> {
+  const changes = moves.map(({ lane, from, to, backAt }) => {
+    const want = backAt === undefined ? {} : { wantedBy: from, wantedAt: backAt };
+    return { where: { lane, epoch: from }, set: { epoch: to, ...UNWANTED, ...want } };
+  });
+  return db.update('belfryGates', changes);
 }
 
 export async function wantGates(

@@ -21,7 +21,8 @@ export interface Fence {
 
 /** Returns the ids of those left out because their task, slot, shard and origin already have a run. */
 export async function insertRuns(tx: Db, runs: NewRun[]): Promise<Set<string>> {
-  if ((await tx.insert('belfryRuns', runs, 'ignore')) === runs.length) return new Set();
+  // Looking out for duplicates slows every row, so that waits until one has made the transaction start again.
+  if ((await tx.insert('belfryRuns', runs, tx.firstTry ? undefined : 'ignore')) === runs.length) return new Set();
   const leftOut = new Set(runs.map((run) => run.id));
   for (const { id } of await readRuns(tx, [...leftOut])) leftOut.delete(id);
   return leftOut;

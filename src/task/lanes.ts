@@ -12,7 +12,8 @@ export interface LaneRun {
 }
 
 export interface LaneActions<Run> {
-  now(): number;
+  /** The time from which a run that gets its turn now counts as going. */
+  now(run: Run): number;
   /** `queued`: the run has waited for its turn by rule, so being late is no misfire. Must not call back at once. */
   start(run: Run, queued: boolean): void;
   /** The run will not start, and has left its lane. */
@@ -26,8 +27,8 @@ export interface LaneActions<Run> {
 interface Lane<Run> {
   current: Run | undefined;
   since: number;
-  /** Oldest first. */
-  waiting: Set<Run>;
+  /** Oldest first. Most lanes never have any. */
+  waiting: Set<Run> | undefined;
 }
 
 export const REPLACED = 'replaced by a later run, as the overlap policy is replace';
@@ -38,8 +39,9 @@ export function laneOf(task: Task, shard: number): string | undefined {
   return task.overlap === 'allow' ? undefined : laneName(task.taskId, shard);
 }
 
+/** An id holds no tab. */
 export function laneName(taskId: string, shard: number): string {
-  return `${shard}:${taskId}`;
+  return shard === 0 ? taskId : `${taskId}\t${shard}`;
 }
 
 /**
@@ -57,14 +59,22 @@ export class Lanes<Run extends LaneRun> {
     private readonly actions: LaneActions<Run>,
   ) {}
 
+  /** Whether the run would start if it entered now. */
+  isFree({ lane }: Run): boolean {
+    return (
+      this.started.size < this.concurrency &&
+      (lane === undefined || (!this.lanes.has(lane) && this.actions.hasGate(lane)))
+    );
+  }
+
   enter(run: Run): void {
     if (run.lane === undefined) return this.admit(run, false);
     const lane = this.lane(run.lane);
-    if (!lane.current && lane.waiting.size === 0 && this.actions.hasGate(run.lane))
-      return this.giveTurn(lane, run, false);
+    if (!lane.current && !lane.waiting?.size && this.actions.hasGate(run.lane)) return this.giveTurn(lane, run, false);
 
     const { overlap } = run.task;
     if (lane.current && isSkipped(run, lane.since)) return this.actions.refuse(run, 'skipped', STILL_GOING);
+    lane.waiting ??= new Set();
     if (overlap === 'queue' && run.slotDueAt !== undefined && lane.waiting.size >= MAX_QUEUED) {
       return this.actions.refuse(run, 'skipped', `${MAX_QUEUED} earlier runs were already queued`);
     }
@@ -82,8 +92,8 @@ export class Lanes<Run extends LaneRun> {
   leave(run: Run): void {
     const madeRoom = this.started.delete(run);
     if (!madeRoom) this.overCapacity.delete(run);
-    for (const next of madeRoom ? this.overCapacity : []) {
-      if (this.started.size >= this.concurrency) break;
+    while (madeRoom && this.overCapacity.size > 0 && this.started.size < this.concurrency) {
+      const next = this.overCapacity.values().next().value!;
       this.overCapacity.delete(next);
       this.admit(next, true);
     }
@@ -91,7 +101,7 @@ export class Lanes<Run extends LaneRun> {
     if (!lane) return;
     const hadTurn = lane.current === run;
     if (hadTurn) lane.current = undefined;
-    else lane.waiting.delete(run);
+    else lane.waiting?.delete(run);
     this.advance(run.lane!, hadTurn);
   }
 
@@ -106,9 +116,9 @@ export class Lanes<Run extends LaneRun> {
   advance(name: string, afterRun: boolean = false): void {
     const lane = this.lanes.get(name);
     if (!lane || lane.current) return;
-    const [next] = lane.waiting;
-    if (!next) return void this.lanes.delete(name);
+    if (!lane.waiting?.size) return void this.lanes.delete(name);
     if (!this.actions.hasGate(name)) return;
+    const next = lane.waiting.values().next().value!;
     lane.waiting.delete(next);
     this.giveTurn(lane, next, afterRun && next.task.overlap !== 'skip');
   }
@@ -130,13 +140,13 @@ export class Lanes<Run extends LaneRun> {
 
   private lane(name: string): Lane<Run> {
     let lane = this.lanes.get(name);
-    if (!lane) this.lanes.set(name, (lane = { current: undefined, since: 0, waiting: new Set() }));
+    if (!lane) this.lanes.set(name, (lane = { current: undefined, since: 0, waiting: undefined }));
     return lane;
   }
 
   private giveTurn(lane: Lane<Run>, run: Run, queued: boolean): void {
     lane.current = run;
-    lane.since = this.actions.now();
+    lane.since = this.actions.now(run);
     this.admit(run, queued);
   }
 

@@ -41,6 +41,7 @@ test("the cluster's clock is never ahead of the database's, whatever the delays,
       const estimate = clock.now() - performance.now();
       expect(estimate).toBeLessThanOrEqual(offset + 0.01);
       expect(estimate).toBeGreaterThan(offset - 2000);
+      expect(-performance.now() + clock.nowAtLatest()).toBeGreaterThanOrEqual(offset);
     });
   });
   fc.assert(property, { seed: 1 });

@@ -23,6 +23,11 @@ export interface PoolOptions {
   readOnly?: true;
 }
 
+export interface ColumnValues {
+  kind: ColumnKind;
+  values: unknown[];
+}
+
 export interface UpdateParts {
   /** Aliased `t`. */
   table: RawBuilder<unknown>;
@@ -50,8 +55,8 @@ export interface Dialect {
   readonly unlockSchema: RawBuilder<unknown> | undefined;
   /** Ends sessions that hold locks for a server which fell silent where no time-out applies. */
   readonly endSilentSessions: RawBuilder<unknown> | undefined;
-  /** Turns one JSON parameter, an array of arrays, into a table `r` and an expression for each of its columns. */
-  rows(json: string, kinds: ColumnKind[]): { from: RawBuilder<unknown>; columns: RawBuilder<unknown>[] };
+  /** A table `r` that holds these columns, and an expression for each. */
+  rows(columns: ColumnValues[]): { from: RawBuilder<unknown>; columns: RawBuilder<unknown>[] };
   value(value: unknown, kind: ColumnKind): RawBuilder<unknown>;
   oneOf(column: string, values: readonly (string | number)[]): RawBuilder<SqlBool>;
   insertOrIgnore(intoAndSelect: RawBuilder<unknown>): RawBuilder<unknown>;
@@ -63,4 +68,9 @@ export interface Dialect {
 
 export function errorCode(error: unknown): string {
   return (error as { code?: string } | undefined)?.code ?? '';
+}
+
+/** An array for each row. */
+export function rowsAsJson(columns: ColumnValues[]): string {
+  return JSON.stringify(columns[0]!.values.map((_, index) => columns.map(({ values }) => values[index])));
 }

@@ -9,6 +9,7 @@ import {
   IDLE_TRANSACTION_SECONDS,
   type Pool,
   type PoolOptions,
+  rowsAsJson,
 } from './dialect';
 
 // The strict mode also clears NO_BACKSLASH_ESCAPES, under which the driver's quoting would be wrong.
@@ -52,11 +53,11 @@ export async function mysqlDialect(url: string): Promise<Dialect> {
     lockSchema: sql`select get_lock(md5(concat('belfry ', database())), 3600)`,
     unlockSchema: sql`select release_lock(md5(concat('belfry ', database())))`,
     endSilentSessions: undefined,
-    rows(json, kinds) {
-      const columns = kinds.map((kind, index) => `c${index} ${types[kind]} path '$[${index}]'`).join(', ');
+    rows(columns) {
+      const paths = columns.map(({ kind }, index) => `c${index} ${types[kind]} path '$[${index}]'`).join(', ');
       return {
-        from: sql`json_table(${json}, '$[*]' columns (${sql.raw(columns)})) as r`,
-        columns: kinds.map((_, index) => sql.raw(`r.c${index}`)),
+        from: sql`json_table(${rowsAsJson(columns)}, '$[*]' columns (${sql.raw(paths)})) as r`,
+        columns: columns.map((_, index) => sql.raw(`r.c${index}`)),
       };
     },
     value: (value, kind) => (kind === 'id' ? sql`cast(${value} as signed)` : sql`${value}`),

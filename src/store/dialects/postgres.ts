@@ -1,7 +1,8 @@
-import { PostgresAdapter, PostgresIntrospector, PostgresQueryCompiler, sql } from 'kysely';
+import { PostgresAdapter, PostgresIntrospector, PostgresQueryCompiler, type RawBuilder, sql } from 'kysely';
 import pg from 'pg';
 import { type ColumnKind, fromBigInt } from '../columns';
 import {
+  type ColumnValues,
   type Connection,
   type Dialect,
   errorCode,
@@ -51,9 +52,9 @@ export function postgresDialect(url: string): Dialect {
       where application_name = 'belfry' and datname = current_database() and usename = current_user
         and state = 'active' and wait_event in ('ClientRead', 'ClientWrite') and backend_xid is not null
         and query_start < clock_timestamp() - ${sql.lit(`${IDLE_TRANSACTION_SECONDS} seconds`)}::interval`,
-    rows: (json, kinds) => ({
-      from: sql`jsonb_array_elements(${json}::jsonb) as r(cells)`,
-      columns: kinds.map((kind, index) => sql.raw(`(r.cells->>${index})::${CASTS[kind]}`)),
+    rows: (columns) => ({
+      from: sql`rows from (${sql.join(columns.map(unnest))}) as r(${sql.raw(columns.map((_, index) => `c${index}`).join())})`,
+      columns: columns.map((_, index) => sql.raw(`r.c${index}`)),
     }),
     value: (value, kind) => sql`${value}::${sql.raw(CASTS[kind])}`,
     oneOf: (column, values) => sql`${sql.ref(column)} = any(${values})`,
@@ -62,6 +63,13 @@ export function postgresDialect(url: string): Dialect {
     isConflict: (error) => [DEADLOCK, DUPLICATE_KEY].includes(errorCode(error)),
     indexExists: (error) => errorCode(error) === '42P07',
   };
+}
+
+/** Numbers and ids are spelt in an array as they are in JSON. Text is not, so it stays JSON. */
+function unnest({ kind, values }: ColumnValues): RawBuilder<unknown> {
+  const json = JSON.stringify(values);
+  if (CASTS[kind] === 'text') return sql`json_array_elements_text(${json}::json)`;
+  return sql`unnest(${`{${json.slice(1, -1)}}`}::${sql.raw(CASTS[kind])}[])`;
 }
 
 function openPool(url: string, { size, timeoutMs }: PoolOptions): Pool {

@@ -2,7 +2,7 @@ import { mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { Worker } from 'node:worker_threads';
 import { type QueryResult, sql, SqliteAdapter, SqliteIntrospector, SqliteQueryCompiler } from 'kysely';
-import { type Connection, type Dialect, errorCode, type Pool } from './dialect';
+import { type Connection, type Dialect, errorCode, type Pool, rowsAsJson } from './dialect';
 import type { Reply } from './sqlite-thread';
 import { insertOrIgnore, update } from './standard';
 
@@ -37,9 +37,9 @@ export function sqliteDialect(path: string): Dialect {
     lockSchema: undefined,
     unlockSchema: undefined,
     endSilentSessions: undefined,
-    rows: (json, kinds) => ({
-      from: sql`jsonb_each(${json}) as r`,
-      columns: kinds.map((kind, index) =>
+    rows: (columns) => ({
+      from: sql`jsonb_each(${rowsAsJson(columns)}) as r`,
+      columns: columns.map(({ kind }, index) =>
         sql.raw(kind === 'id' ? `cast(r.value->>${index} as integer)` : `(r.value->>${index})`),
       ),
     }),
