@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
+import type { Db } from '../store/db';
 import { endLease, extendLease, listServers, readClock, takeNode } from '../store/servers';
 import type { ServerRow } from '../store/tables';
 import { Duty } from './duty';
@@ -45,8 +46,14 @@ export class Lease {
     return this.ids.next(this.engine.clock.now());
   }
 
+  /** The time to store with a change. While the lease is out, the database's clock may have stepped unnoticed. */
+  async trustedNow(tx: Db): Promise<number> {
+    if (!this.isFresh()) await this.readClock(tx);
+    return Math.floor(this.engine.clock.now());
+  }
+
   async renew(): Promise<number> {
-    await this.readClock();
+    await this.readClock(this.engine.database.lease);
     const askedAt = performance.now();
     if (!(this.isFresh() && (await this.extend(true)))) {
       this.lapse();
@@ -84,9 +91,9 @@ export class Lease {
     this.engine.database.interrupt();
   }
 
-  private async readClock(): Promise<void> {
+  private async readClock(db: Db): Promise<void> {
     const askedAt = performance.now();
-    const reading = await readClock(this.engine.database.lease);
+    const reading = await readClock(db);
     if (!this.engine.clock.observe(reading, askedAt, performance.now())) return;
     this.soundSince = performance.now();
     this.engine.log.warn({}, "the database's clock has stepped");

@@ -13,7 +13,7 @@ import { type Placement, placing, unplaced } from './placement';
 /** Not a whole second, so that planning does not begin just as another second's runs are released. */
 export const LOOK_AHEAD_MS = 1800;
 /** Once a clock is in hand, its slots are planned this far, which halves the clock writes of an every-second task. */
-const REACH_MS = 3000;
+export const REACH_MS = 3000;
 const POLL_MS = 250;
 const SLOTS_PER_CLOCK = 100;
 const RUNS_PER_PASS = 2 * BATCH_ROWS;

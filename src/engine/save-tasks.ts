@@ -13,6 +13,7 @@ import type { Engine } from './engine';
 import { STOP_REASONS } from './finish';
 import { missedRecord } from './new-runs';
 import { effectiveDefinition, scheduleKey } from './overrides';
+import { REACH_MS } from './planner';
 
 export type TaskDraft = Omit<TaskRow, 'search' | 'updatedAt'>;
 
@@ -29,7 +30,7 @@ export async function lockTasks(tx: Db, taskIds: readonly string[]): Promise<Map
 
 /** A change takes effect after the last slot that is already planned. Returns the tasks as they now are. */
 export async function saveTasks(engine: Engine, tx: Db, changes: readonly TaskChange[]): Promise<StoredTask[]> {
-  const now = Math.floor(engine.clock.now());
+  const now = await engine.lease.trustedNow(tx);
   const version = engine.lease.nextId();
   const missed: NewRun[] = [];
   const resumedEarly: string[] = [];
@@ -45,14 +46,15 @@ export async function saveTasks(engine: Engine, tx: Db, changes: readonly TaskCh
       state,
       orphaned,
       search: searchText(effective),
-      updatedAt: now,
+      updatedAt: Math.max(now, before?.updatedAt ?? 0),
     };
 
     let { nextAt = null, plannedAt = 0 } = before ?? {};
     // The pause cancelled what was planned, but slots that are still to come should run after all.
+    // If the clock has stepped back, `now` may lie among slots that a missed record has counted.
     if (before?.state === 'paused' && state !== 'paused' && plannedAt > now) {
       resumedEarly.push(taskId);
-      plannedAt = now;
+      plannedAt = Math.max(task.updatedAt, plannedAt - REACH_MS);
     }
     if (!before || before.state !== state || scheduleKey(effectiveDefinition(before)) !== scheduleKey(effective)) {
       const overdue = before && overdueRecord(engine, before, now);

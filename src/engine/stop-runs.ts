@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { batches } from '../store/batch';
 import type { Db } from '../store/db';
-import { lockRuns, readRuns, updateRuns } from '../store/runs';
+import { lockRuns, readRuns, unfinishedRuns, updateRuns } from '../store/runs';
 import type { RunRow, Stop } from '../store/tables';
+import type { StoredTask } from '../store/tasks';
 import type { Engine } from './engine';
 import { finishRuns, neverStarted, STOP_REASONS } from './finish';
 import { CONFIRM_AFTER_MS } from './session';
@@ -24,15 +25,33 @@ export async function stopRuns(engine: Engine, tx: Db, ids: readonly string[], s
       waiting.map((row) => ({ row, outcome: neverStarted('cancelled', STOP_REASONS[stop]) })),
     );
 
-    const held = rows.filter((row) => row.epoch !== null && row.stop !== 'cancel');
+    const held = rows.filter((row) => row.epoch !== null);
     const needsAction = (row: RunRow): boolean => stop === 'cancel' || row.status === 'assigned';
     await updateRuns(
       tx,
-      held.map((row) => ({ id: row.id, stop, wakeAt: needsAction(row) ? 0 : null })),
+      held
+        .filter((row) => row.stop !== 'cancel')
+        .map((row) => ({ id: row.id, stop, wakeAt: needsAction(row) ? 0 : null })),
     );
     asked.push(...held.filter(needsAction));
   }
   return asked;
+}
+
+/**
+ * Stops the runs of tasks that are being paused, and returns those that a server has yet to act on. For a task that was
+ * paused already, these are the runs that the earlier pause marked: its reply may have been lost, so this one must wait too.
+ */
+export async function pauseRuns(engine: Engine, tx: Db, paused: readonly StoredTask[]): Promise<RunRow[]> {
+  const runsOf = (tasks: StoredTask[]): Promise<string[]> =>
+    unfinishedRuns(
+      tx,
+      tasks.map(({ taskId }) => taskId),
+      false,
+    );
+  const earlier = await readRuns(tx, await runsOf(paused.filter(({ state }) => state === 'paused')));
+  const asked = await stopRuns(engine, tx, await runsOf(paused.filter(({ state }) => state !== 'paused')), 'pause');
+  return [...asked, ...earlier.filter(({ stop, status }) => stop !== null && status === 'assigned')];
 }
 
 /**

@@ -16,7 +16,7 @@ import { noAccess, Refused } from './errors';
 import { overlay, type Overrides, overridesOf } from './overrides';
 import { LOOK_AHEAD_MS } from './planner';
 import { lockTasks, overdueRecord, saveTasks, type TaskDraft } from './save-tasks';
-import { stopRuns, untilStopped } from './stop-runs';
+import { pauseRuns, stopRuns, untilStopped } from './stop-runs';
 import { taskEntry } from './task-audit';
 
 /** Time for a run that was due just before the reply to be on its way. */
@@ -148,24 +148,13 @@ async function changeTasks(
     }));
     const entries = changes.map(({ before, after }) => taskEntry(before ? action : 'task.create', before, after));
     await audit(tx, engine.clock, by, entries);
-    const pausing = changes.filter(
-      ({ before, after }) => before && after.state === 'paused' && before.state !== 'paused',
-    );
+    const pausing = changes.flatMap(({ before, after }) => (before && after.state === 'paused' ? before : []));
     return {
       saved: await saveTasks(engine, tx, changes),
       existing: changes.flatMap(({ before, after }) =>
         before ? [{ ...before, paused: before.state === 'paused' || after.state === 'paused' }] : [],
       ),
-      asked: await stopRuns(
-        engine,
-        tx,
-        await unfinishedRuns(
-          tx,
-          pausing.map(({ after }) => after.taskId),
-          false,
-        ),
-        'pause',
-      ),
+      asked: await pauseRuns(engine, tx, pausing),
     };
   });
 
