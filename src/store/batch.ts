@@ -66,12 +66,15 @@ export function updateStatement(
   );
   const { from, values } = encode(dialect, [...where, ...set]);
 
-  // IS TRUE hides a test from the query planner, which has no good statistics here and must go by the primary key.
-  const tests = where.map(({ name }, index) => {
-    const test = sql`t.${sql.id(name)} = ${values[index]}`;
-    return key.includes(name) ? test : sql`(${test}) is true`;
-  });
-  if (condition) tests.push(sql`(${condition}) is true`);
+  const equals = where.map(({ name }, index) => ({ name, test: sql`t.${sql.id(name)} = ${values[index]}` }));
+  const tests = equals.filter(({ name }) => key.includes(name)).map(({ test }) => test);
+  const others = [
+    ...equals.filter(({ name }) => !key.includes(name)).map(({ test }) => test),
+    ...(condition ? [condition] : []),
+  ];
+  // CASE hides these from the query planner. Its statistics never know the newest rows, so it would take them for rare,
+  // scan the table for them, and compare each with the whole batch.
+  if (others.length > 0) tests.push(sql`case when (${sql.join(others, sql`) and (`)}) then true else false end`);
   return dialect.update({
     table: sql`${sql.table(table)} as t`,
     rows: from,

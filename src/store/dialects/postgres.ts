@@ -69,7 +69,8 @@ export function postgresDialect(url: string): Dialect {
 function unnest({ kind, values }: ColumnValues): RawBuilder<unknown> {
   const json = JSON.stringify(values);
   if (CASTS[kind] === 'text') return sql`json_array_elements_text(${json}::json)`;
-  return sql`unnest(${`{${json.slice(1, -1)}}`}::${sql.raw(CASTS[kind])}[])`;
+  // Told the array's length, the planner would rather scan a table of some size than look each row up.
+  return sql`unnest((select ${`{${json.slice(1, -1)}}`}::${sql.raw(CASTS[kind])}[]))`;
 }
 
 function openPool(url: string, { size, timeoutMs }: PoolOptions): Pool {
