@@ -1,3 +1,4 @@
+import cookie from '@fastify/cookie';
 import swagger from '@fastify/swagger';
 import Fastify, { type FastifyBaseLogger, type FastifyInstance } from 'fastify';
 import {
@@ -8,6 +9,7 @@ import {
 } from 'fastify-type-provider-zod';
 import { z } from 'zod';
 import { sees } from '../access/principal';
+import { Sessions } from '../access/sessions';
 import type { Tokens } from '../access/tokens';
 import type { Engine } from '../engine/engine';
 import { noAccess, Refused } from '../engine/errors';
@@ -47,7 +49,9 @@ export async function createApp(
   app.addHook('onRequest', async ({ headers }) => {
     if (!headers['transfer-encoding'] && !Number(headers['content-length'])) delete headers['content-type'];
   });
-  guardRoutes(app, engine, tokens);
+  await app.register(cookie, { hook: false });
+  const identities = { tokens, sessions: new Sessions(engine.database.changes, engine.clock, tokens) };
+  guardRoutes(app, engine, identities);
 
   await app.register(swagger, {
     openapi: {
@@ -94,7 +98,7 @@ export async function createApp(
   await app.register(
     async (api: Routes) => {
       for (const routes of ROUTES) routes(api, engine);
-      accessRoutes(api, engine, tokens);
+      accessRoutes(api, engine, identities);
     },
     { prefix: API_PATH },
   );

@@ -1,13 +1,16 @@
 import { z } from 'zod';
 import { firstAuditId } from '../access/audit';
 import { hasRole, visibleApps } from '../access/principal';
+import { Duty } from '../engine/duty';
 import type { Engine } from '../engine/engine';
 import { ACTOR_KINDS, type AuditView } from '../protocol/access';
 import type { AuditRow } from '../store/access-tables';
-import { listAudit } from '../store/audit';
+import { deleteExpiredAudit, listAudit } from '../store/audit';
 import { allow } from './guard';
 import { bound } from './runs';
 import { instant, otherwise, pageOf, pageQuery, readCursor, type Routes, text, toIso, toPage } from './schemas';
+
+const SWEEP = { rows: 500, restMs: 100, everyMs: 3_600_000 };
 
 const side = z.record(z.string(), z.unknown()).nullable();
 
@@ -28,6 +31,14 @@ const querystring = z
   .extend(pageQuery);
 
 export function auditRoutes(api: Routes, engine: Engine): void {
+  const sweep = new Duty('audit', engine.log, async () => {
+    const deleted = await deleteExpiredAudit(engine.database.changes, Math.floor(engine.clock.now()), SWEEP.rows);
+    return deleted === SWEEP.rows ? SWEEP.restMs : SWEEP.everyMs;
+  });
+  api.addHook('onListen', async () => sweep.start());
+  // Not awaited, so that a database that has gone does not hold up a stop.
+  api.addHook('onClose', async () => void sweep.stop());
+
   api.get(
     '/audit',
     {

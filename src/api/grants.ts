@@ -3,10 +3,12 @@ import { z } from 'zod';
 import { covers, type Principal } from '../access/principal';
 import { Refused } from '../engine/errors';
 import { checkAppName } from '../task/check';
+import { checkName } from '../task/check-values';
 import { checked } from './problems';
 import { text } from './schemas';
 
 const MAX_APPS = 1000;
+const NAME_LENGTH = 128;
 
 export const appsInput = z
   .array(text)
@@ -14,6 +16,10 @@ export const appsInput = z
   .max(MAX_APPS)
   .nullish();
 export const appsOutput = z.array(z.string()).nullable().describe('Null for every app');
+
+export function checkHolderName(name: string): string {
+  return checked(() => checkName(name, NAME_LENGTH), 'name');
+}
 
 /** Nobody gives more than they have. */
 export function checkGrant(by: Principal, apps: string[] | null): void {

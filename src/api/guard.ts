@@ -9,7 +9,6 @@
 // test/access/routes.test.ts tries every route with every role.
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import { covers, hasRole, mayRunTasks, type Principal, sees } from '../access/principal';
-import { bearerToken, type Tokens } from '../access/tokens';
 import type { Engine } from '../engine/engine';
 import { Refused } from '../engine/errors';
 import { noSuchRun } from '../engine/run-commands';
@@ -19,6 +18,7 @@ import type { UserRole } from '../protocol/access';
 import type { Db } from '../store/db';
 import { readRuns } from '../store/runs';
 import { readTasks } from '../store/tasks';
+import { type Identities, identify, sessionSecret } from './identify';
 import { sendProblem } from './problems';
 
 /** How a route treats callers who are limited to some apps. */
@@ -63,7 +63,7 @@ export function allow(role: Rule['role'], scope: Scope, also?: 'andWorkers'): { 
 export const OPEN = { access: 'open' } as const;
 
 /** Guards the routes that are added after this call. */
-export function guardRoutes(app: FastifyInstance, engine: Engine, tokens: Tokens): void {
+export function guardRoutes(app: FastifyInstance, engine: Engine, identities: Identities): void {
   app.decorateRequest('principal');
 
   app.addHook('onRoute', ({ method, url, config }) => {
@@ -78,8 +78,13 @@ export function guardRoutes(app: FastifyInstance, engine: Engine, tokens: Tokens
   app.addHook('onRequest', async (request, reply) => {
     const { access } = request.routeOptions.config;
     if (request.is404 || access === 'open') return undefined;
-    const principal = await tokens.identify(bearerToken(request.headers.authorization));
-    if (!principal) return unauthorized(reply, 'Send a valid token as "Authorization: Bearer TOKEN"');
+    const principal = await identify(identities, request);
+    if (!principal) {
+      const detail = sessionSecret(request)
+        ? 'The session has ended. Log in again.'
+        : 'Send a valid token as "Authorization: Bearer TOKEN"';
+      return unauthorized(reply, detail);
+    }
     request.principal = { ...principal, address: request.ip };
     reply.header('cache-control', 'no-store');
     return checkRole(principal, access!);

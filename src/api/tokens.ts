@@ -7,13 +7,10 @@ import { Refused } from '../engine/errors';
 import { ROLES, type TokenView } from '../protocol/access';
 import type { TokenRow } from '../store/access-tables';
 import { deleteToken, insertTokens, listTokens } from '../store/tokens';
-import { checkName } from '../task/check-values';
-import { appsInput, appsOutput, checkGrant } from './grants';
+import { appsInput, appsOutput, checkGrant, checkHolderName } from './grants';
 import { allow } from './guard';
-import { checked } from './problems';
 import { instant, otherwise, pageOf, pageQuery, readCursor, type Routes, text, toIso, toPage } from './schemas';
 
-const NAME_LENGTH = 128;
 const tags = ['access'];
 const config = allow('admin', 'handler');
 
@@ -60,7 +57,7 @@ export function tokenRoutes(api: Routes, { database: { changes }, clock }: Engin
       },
     },
     async ({ body, principal }, reply) => {
-      checked(() => checkName(body.name, NAME_LENGTH), 'name');
+      checkHolderName(body.name);
       checkGrant(principal, body.apps ?? null);
       const { token, row } = newToken(body, principal.name, Math.floor(clock.now()));
       await changes.transaction(async (tx) => {

@@ -1,4 +1,5 @@
 import { once } from 'node:events';
+import { isIP } from 'node:net';
 import { hostname } from 'node:os';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { DEFAULTS } from '../server/defaults';
@@ -32,6 +33,14 @@ export function addServerCommand(program: Command): void {
       ),
     )
     .addOption(
+      new Option(
+        '--trust-proxy <addresses>',
+        'proxies whose X-Forwarded-* headers are believed, such as 10.0.0.0/8,::1',
+      )
+        .env('BELFRY_TRUST_PROXY')
+        .argParser(parseProxies),
+    )
+    .addOption(
       new Option('--log-level <level>')
         .env('BELFRY_LOG_LEVEL')
         .choices(['debug', 'info', 'warn', 'error', 'silent'])
@@ -39,7 +48,7 @@ export function addServerCommand(program: Command): void {
     )
     .addHelpText(
       'after',
-      '\nBELFRY_ADMIN_TOKEN supplies an administrator token. Without it, the first start makes tokens and says where they are.',
+      '\nBELFRY_ADMIN_TOKEN supplies an administrator token. Without it, the first start makes a password and tokens, and says where they are.',
     )
     .action(serve);
 }
@@ -62,13 +71,19 @@ async function serve(options: ServerOptions): Promise<void> {
 }
 
 function whereCredentialsAre({ credentials }: Server): string {
-  if (!credentials) return 'BELFRY_ADMIN_TOKEN';
+  if (!credentials) return 'BELFRY_ADMIN_TOKEN (also the password of "admin" in the console)';
   return credentials.host === hostname() ? credentials.file : `${credentials.file} on ${credentials.host}`;
 }
 
 /** An empty host would mean every interface. */
 function parseHost(value: string): string {
   return value.trim() || DEFAULTS.host;
+}
+
+function parseProxies(value: string): string {
+  const proxies = value.split(/[\s,]+/).filter(Boolean);
+  if (proxies.every((proxy) => isIP(proxy.replace(/\/[1-9]\d*$/, '')))) return proxies.join();
+  throw new InvalidArgumentError('Give the addresses or ranges of your proxies, such as 127.0.0.1 or 10.0.0.0/8.');
 }
 
 function parsePort(value: string): number {

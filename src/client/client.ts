@@ -13,9 +13,11 @@ import type {
   TriggerInput,
   WorkerView,
 } from '../protocol/api';
+import type { StateChanges, TaskSelection } from '../protocol/bulk';
 import { checkJson } from '../task/check';
 import { LIMITS } from '../task/limits';
 import { serverAddress } from '../worker/server-address';
+import { type AccessClient, accessClient } from './access';
 import { requester } from './request';
 
 export interface ClientOptions {
@@ -26,7 +28,7 @@ export interface ClientOptions {
 }
 
 /** The HTTP API. A call that the server refuses rejects with an `ApiError`. */
-export interface Client {
+export interface Client extends AccessClient {
   tasks: {
     list(query?: TaskQuery): Promise<Page<TaskView>>;
     get(taskId: string): Promise<TaskView>;
@@ -38,6 +40,8 @@ export interface Client {
     pause(taskId: string): Promise<TaskView>;
     resume(taskId: string): Promise<TaskView>;
     shadow(taskId: string): Promise<TaskView>;
+    /** Pauses, resumes or shadows tasks by id, app or tag. */
+    changeMany(action: 'pause' | 'resume' | 'shadow', selection: TaskSelection): Promise<StateChanges>;
     trigger(taskId: string, trigger?: TriggerInput): Promise<{ runIds: string[] }>;
   };
   runs: {
@@ -73,6 +77,7 @@ export function createClient(options: ClientOptions = {}): Client {
       pause: (taskId) => request('POST', `${task(taskId)}/pause`),
       resume: (taskId) => request('POST', `${task(taskId)}/resume`),
       shadow: (taskId) => request('POST', `${task(taskId)}/shadow`),
+      changeMany: (action, body) => request('POST', `/tasks/${action}`, { body }),
       trigger: async (taskId, body = {}) => request('POST', `${task(taskId)}/trigger`, withParams(body)),
     },
     runs: {
@@ -87,6 +92,7 @@ export function createClient(options: ClientOptions = {}): Client {
       cordon: (id) => request('POST', `${worker(id)}/cordon`),
       uncordon: (id) => request('POST', `${worker(id)}/uncordon`),
     },
+    ...accessClient(request),
     servers: { list: () => request('GET', '/servers') },
   };
 }

@@ -1,4 +1,4 @@
-import { task, type TaskContext } from '../../dist/index.js';
+import { task, type TaskContext, type UserRole } from '../../dist/index.js';
 import { type TestServer, TOKEN, triggerUntil } from '../support/belfry';
 
 export type Caller = ReturnType<typeof caller>;
@@ -37,4 +37,19 @@ export async function startApp(server: TestServer, app: string) {
   const worker = await server.worker([job], { app });
   const run = await triggerUntil(server.client, taskId, 'failed');
   return { app, taskId, runId: run.id, workerId: worker.id };
+}
+
+export const PASSWORD = 'correct horse battery';
+
+/** A caller that sends the session's cookie and CSRF token, as the console does. */
+export async function logIn(url: string, name: string, password = PASSWORD) {
+  const { status, body, headers } = await caller(url)('POST', '/session', { name, password });
+  if (status !== 200) throw new Error(`${status} ${body.detail}`);
+  const cookie = headers.get('set-cookie')!.split(';')[0];
+  return Object.assign(caller(url, { cookie, 'x-csrf-token': body.csrfToken }), { cookie, session: body });
+}
+
+export async function addAndLogIn(server: TestServer, name: string, role: UserRole, apps?: string[]) {
+  await server.client.users.create({ name, password: PASSWORD, role, apps });
+  return logIn(server.url, name);
 }
