@@ -14,6 +14,8 @@ import {
   openCluster,
   promisesKept,
   tasksLike,
+  triggerOnce,
+  updateOf,
   waitTogether,
 } from './scenario';
 
@@ -21,7 +23,6 @@ waitTogether();
 
 /** Longer than the lease, and than the 20 s that a silent worker is given. */
 const OUTAGE_MS = 25_000;
-const updateOf = (table: string): RegExp => new RegExp(`(update|straight_join) .belfry_${table}`);
 
 describe.concurrent.each(serverDatabases)('on %s', (kind) => {
   // Scenario 8
@@ -29,16 +30,12 @@ describe.concurrent.each(serverDatabases)('on %s', (kind) => {
     const cluster = await openCluster(context, { kind, tasks: tasksLike(10, { fixedRate: 1000, ...EVERY_SLOT }) });
     await populate(cluster, 2, 1);
     const since = trueTime();
-    const stalling = cluster.servers.map(async (server) => {
-      await server.links[0].dropNextReplyTo(
-        (text) => !stalled && updateOf('clocks').test(text) && !!(stalled = server),
-        { after: 'silence' },
-      );
-      server.links[0].silence();
-      return server;
-    });
-    let stalled: unknown;
-    const server = await Promise.race(stalling);
+    let caught = false;
+    const firstToPlan = (request: string) => !caught && (caught = updateOf('clocks').test(request));
+    const server = await Promise.race(
+      cluster.servers.map((one) => one.links[0].dropNextReplyTo(firstToPlan, { after: 'silence' }).then(() => one)),
+    );
+    server.links[0].silence();
 
     await answersReadyz(server, 503);
     expect((await fetch(`${server.url}/healthz`)).status).toBe(200);
@@ -106,7 +103,7 @@ describe.concurrent.each(oneServerDatabase)('on %s', (kind) => {
     const cluster = await openCluster(context, { kind, tasks, ownDatabase: what === 'the database' });
     await populate(cluster, 2, 1);
     const { database, servers } = cluster;
-    const { runIds } = await servers[0].client.tasks.trigger('report');
+    const runIds = await triggerOnce(servers[0].client, 'report');
     await cluster.started(1);
 
     await (database?.kill() ?? Promise.all(servers.map(({ process }) => process.kill())));

@@ -18,6 +18,7 @@ import {
   oneServerDatabase,
   openCluster,
   tasksLike,
+  triggerOnce,
   waitTogether,
 } from './scenario';
 
@@ -116,7 +117,7 @@ describe.concurrent.runIf(serverDatabases.includes('postgres'))('on postgres', (
       PATIENCE,
     );
     await keepsFiring(cluster, 5);
-    const { runIds } = await client.tasks.trigger('task0');
+    const runIds = await triggerOnce(client, 'task0');
     const recorded = `select 1 from belfry_runs where id = ${runIds[0]} and status = 'succeeded'`;
     await waitFor(async () => (await query(cluster.url, recorded)).length, PATIENCE);
     expect(answered).toBe(0);

@@ -11,9 +11,9 @@ import { verdict } from './verdict';
 /** For what does not depend on the database, as long as several servers can share it. */
 export const oneServerDatabase = serverDatabases.slice(0, 1);
 
-/** These tests mostly wait, so all those of a file go at once. */
+/** These tests mostly wait, so several of a file go at once. */
 export function waitTogether(): void {
-  vi.setConfig({ testTimeout: 480_000, maxConcurrency: 20 });
+  vi.setConfig({ testTimeout: 480_000, maxConcurrency: 7 });
 }
 
 /** Whatever the load on the machine, each of its slots runs. */
@@ -49,6 +49,25 @@ export async function keepsFiring(cluster: Cluster, slots = 2): Promise<void> {
     return cluster.options.tasks.every(({ taskId }) => since.filter((one) => one.taskId === taskId).length >= slots);
   };
   await waitFor(fired, { ...PATIENCE, interval: 250, message: 'every task to fire' });
+}
+
+export const updateOf = (table: string): RegExp => new RegExp(`(update|straight_join) .belfry_${table}`);
+
+/** For `dropNextReplyTo`: the commit of a transaction that had this statement. */
+export function commitAfter(statement: RegExp): (request: string, connection: object) => boolean {
+  const seen = new Set<object>();
+  return (request, connection) => {
+    if (request.includes('rollback')) seen.delete(connection);
+    if (statement.test(request)) seen.add(connection);
+    return seen.has(connection) && /\bcommit\b/.test(request);
+  };
+}
+
+/** Repeats a request that is safe to repeat: a server that is starved of processor time may answer 503. */
+export const patiently = <Reply>(request: () => Promise<Reply>): Promise<Reply> => waitFor(request, PATIENCE);
+
+export async function triggerOnce(client: Client, taskId: string): Promise<string[]> {
+  return (await patiently(() => client.tasks.trigger(taskId, { key: 'once' }))).runIds;
 }
 
 export async function answersReadyz(server: ServerHost, status: number): Promise<void> {

@@ -7,6 +7,7 @@ import { PATIENCE, populate } from './cluster';
 import { trueTime } from './ledger';
 import {
   allRanOnce,
+  commitAfter,
   EVERY_SLOT,
   keepsFiring,
   oneServerDatabase,
@@ -48,11 +49,7 @@ describe.concurrent.each(oneServerDatabase)('on %s', (kind) => {
       const since = trueTime();
       // So that the first is the one to plan.
       second.process.freeze();
-      let inserted = false;
-      const planning = (text: string) =>
-        moment === 'before its commit'
-          ? INSERT_RUNS.test(text)
-          : (inserted ||= INSERT_RUNS.test(text)) && /commit\b/.test(text);
+      const planning = moment === 'before its commit' ? INSERT_RUNS : commitAfter(INSERT_RUNS);
       if (moment === 'after dispatch') await cluster.started(100);
       else await first.links[0].dropNextReplyTo(planning, { after: 'silence' });
       await first.process.kill();

@@ -12,6 +12,7 @@ import {
   oneServerDatabase,
   openCluster,
   promisesKept,
+  triggerOnce,
   waitTogether,
   workerOnFirstServer,
 } from './scenario';
@@ -28,7 +29,7 @@ describe.concurrent.each(oneServerDatabase)('on %s', (kind) => {
       const cluster = await openCluster(context, { kind, mode, tasks });
       await populate(cluster, 1, 1);
       const [{ client }] = cluster.servers;
-      const { runIds } = await client.tasks.trigger('blocks');
+      const runIds = await triggerOnce(client, 'blocks');
       const run = await ending(client, runIds[0], 300_000);
       expect(run.status).toBe('succeeded');
       expect(run.durationMs).toBeGreaterThanOrEqual(120_000);
@@ -43,7 +44,7 @@ describe.concurrent.each(oneServerDatabase)('on %s', (kind) => {
     await populate(cluster, 1, 2);
     const [[{ client }], [victim]] = [cluster.servers, cluster.workers];
     const victimId = await cluster.connected(victim);
-    await client.tasks.trigger('sharded');
+    await triggerOnce(client, 'sharded');
     const starts = await cluster.started(4);
     expect(starts.filter(({ workerId }) => workerId === victimId)).toHaveLength(2);
 
@@ -66,7 +67,7 @@ describe.concurrent.each(oneServerDatabase)('on %s', (kind) => {
     ];
     const cluster = await openCluster(context, { kind, tasks });
     const { second, worker } = await workerOnFirstServer(cluster);
-    const { runIds } = await second.client.tasks.trigger('long');
+    const runIds = await triggerOnce(second.client, 'long');
     await cluster.started(1);
     await sleep(10 * LEASE_MS);
     worker.links[0].silence();

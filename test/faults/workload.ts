@@ -58,11 +58,11 @@ const SPECIAL_TASKS: TaskSpec[] = [
   },
   {
     taskId: 'long',
-    fixedRate: 1000,
+    fixedRate: 3000,
     routing: 'roundRobin',
     retries: 1,
     backoff,
-    behaviour: { ms: 4000, spread: 4000 },
+    behaviour: { ms: 3000, spread: 2000 },
   },
   { taskId: 'failing', fixedRate: 3000, overlap: 'allow', retries: 2, backoff, behaviour: { failAttempts: 3 } },
   { taskId: 'paused.sticky', fixedRate: 250, overlap: 'allow' },

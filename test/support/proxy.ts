@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { connect, createServer, type Socket } from 'node:net';
 import { freePort } from './ports';
 
-type Pattern = string | RegExp | ((request: string) => boolean);
+type Pattern = string | RegExp | ((request: string, connection: object) => boolean);
 
 export interface Proxy {
   port: number;
@@ -139,7 +139,7 @@ class Link {
     if (traps.length === 0 || this.broken || mode === 'silence') return undefined;
     const text = chunk.toString('latin1');
     const index = traps.findIndex(({ pattern }) => {
-      if (typeof pattern === 'function') return pattern(text);
+      if (typeof pattern === 'function') return pattern(text, this);
       return typeof pattern === 'string' ? text.includes(pattern) : text.search(pattern) >= 0;
     });
     return index < 0 ? undefined : traps.splice(index, 1)[0];
