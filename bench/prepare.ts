@@ -5,5 +5,5 @@ import { prepare } from '../scripts/prepare';
 main(() => {
   prepare({ mayInstallCompiler: true });
   npm(['install', '--no-save', '--ignore-scripts', '--no-audit', '--no-fund', '--loglevel=error'], { cwd: 'bench' });
-  npm(['exec', '--no', '--', 'tsc', '--project', 'bench', '--noCheck']);
+  npm(['exec', '--no', '--', 'tsc', '--project', 'bench']);
 });

@@ -153,7 +153,7 @@ export function taskRoutes(api: Routes, engine: Engine): void {
       schema: { tags, summary: 'Run a task, now or later', params, body: triggerBody.nullish(), response: triggered },
     },
     async ({ params: { taskId }, body, principal }) => ({
-      runIds: await triggerTask(engine, principal, taskId, readTrigger(body ?? {}, engine.clock.now())),
+      runIds: await triggerTask(engine, principal, taskId, readTrigger(body ?? {}, engine.clock.nowAtLatest())),
     }),
   );
 }
@@ -162,7 +162,7 @@ function readTrigger({ params, delay, at, key, workerId }: z.infer<typeof trigge
   if (delay !== undefined && at !== undefined) throw new Refused('invalid', 'Give "delay" or "at", not both');
   const trigger: Trigger = { workerId };
   if (params !== undefined) trigger.params = checked(() => checkJson(params, LIMITS.paramsBytes, 'params'));
-  if (delay !== undefined) trigger.at = Math.ceil(now) + checked(() => parseDuration(delay), 'delay:');
+  if (delay !== undefined) trigger.at = now + checked(() => parseDuration(delay), 'delay:');
   if (at !== undefined) trigger.at = checked(() => parseInstant(at), 'at:');
   if (key !== undefined) trigger.key = checked(() => checkName(key, LIMITS.keyLength), 'key');
   return trigger;

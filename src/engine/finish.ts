@@ -56,7 +56,7 @@ export async function finishRuns(engine: Engine, tx: Db, endings: readonly Endin
     tx,
     endings.map(({ row }) => row.taskId),
   );
-  const now = Math.ceil(engine.clock.now());
+  const now = engine.clock.nowAtLatest();
   const final: RunRow[] = [];
   const updates: RunUpdate[] = [];
   const retries: Retry[] = [];

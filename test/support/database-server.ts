@@ -95,7 +95,7 @@ export async function startDatabaseServer(
     for (let tries = 0; tries < 10; tries++) {
       if (!child) launch();
       const message = (): string => `${kind} to start:\n${log()}`;
-      await waitFor(() => !child || query(url, 'select 1'), { timeout: 100_000, message });
+      await waitFor(async () => !child || (await query(url, 'select 1')), { timeout: 100_000, message });
       if (child) return;
     }
     throw new Error(`${kind} ended as it started:\n${log().slice(-2000)}`);

@@ -8,7 +8,7 @@ export function sharedServer(kind: ServerKind): Promise<DatabaseServer> {
   if (!started.has(kind)) {
     started.set(
       kind,
-      import('./database-server').then(({ startDatabaseServer }) => startDatabaseServer(kind)),
+      import('./database-server.js').then(({ startDatabaseServer }) => startDatabaseServer(kind)),
     );
   }
   return started.get(kind)!;
