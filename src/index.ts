@@ -3,10 +3,20 @@ export { ApiError } from './client/request';
 export type * from './protocol/access';
 export type * from './protocol/api';
 export type * from './protocol/bulk';
+export type * from './protocol/chains';
 export { nextFireTimes } from './schedule/next-fire-times';
 export { DefinitionError } from './task/check';
 export { LIMITS } from './task/limits';
-export type { Duration, Instant, MisfirePolicy, OverlapPolicy, Routing, TaskOptions, TaskState } from './task/options';
+export type {
+  DependsOn,
+  Duration,
+  Instant,
+  MisfirePolicy,
+  OverlapPolicy,
+  Routing,
+  TaskOptions,
+  TaskState,
+} from './task/options';
 export type { TaskDefaults } from './worker/collect';
 export type { TaskContext, TaskHandler, TaskLog } from './worker/context';
 export type { Coordinator } from './worker/coordinator';

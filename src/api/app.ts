@@ -17,15 +17,30 @@ import { workerName } from '../executors/worker-messages';
 import { API_PATH } from '../protocol/api';
 import { HEARTBEAT_PATH } from '../protocol/messages';
 import { accessRoutes } from './access-routes';
+import { backfillRoutes } from './backfills';
+import { calendarRoutes } from './calendars';
+import { graphRoutes } from './graphs';
 import { allow, guardRoutes, OPEN } from './guard';
+import { previewRoutes } from './preview';
 import { BODY_BYTES, handleError, sendProblem } from './problems';
 import { runRoutes } from './runs';
 import type { Routes } from './schemas';
 import { taskStateRoutes } from './task-states';
 import { taskRoutes } from './tasks';
+import { triggerRoutes } from './triggers';
 import { workerRoutes } from './workers';
 
-const ROUTES: ((api: Routes, engine: Engine) => void)[] = [taskRoutes, taskStateRoutes, runRoutes, workerRoutes];
+const ROUTES: ((api: Routes, engine: Engine) => void)[] = [
+  taskRoutes,
+  taskStateRoutes,
+  triggerRoutes,
+  graphRoutes,
+  backfillRoutes,
+  calendarRoutes,
+  previewRoutes,
+  runRoutes,
+  workerRoutes,
+];
 
 export async function createApp(
   engine: Engine,

@@ -1,11 +1,13 @@
 import { z } from 'zod';
 import type { Engine } from '../engine/engine';
 import { effectiveDefinition, overridesOf } from '../engine/overrides';
+import { LOOK_AHEAD_MS } from '../engine/planner';
 import type { TaskView } from '../protocol/api';
-import { createSchedule } from '../schedule/schedule';
 import type { StoredTask } from '../store/tasks';
 import { hideSecrets } from '../task/hosted';
+import { dueTime, slotDueAfter } from '../task/jitter';
 import { type Definition, GLUE_TYPES, HTTP_METHODS } from '../task/options';
+import { compileTask } from '../task/task';
 import { duration, instant, toIso } from './schemas';
 
 /** A task that is being planned this moment is not overdue. */
@@ -27,6 +29,9 @@ export const optionShapes = {
   timeZone: z.string(),
   startAt: instant,
   endAt: instant,
+  jitter: duration,
+  calendar: z.string(),
+  dependsOn: z.union([z.array(z.string()), z.object({ anyOf: z.array(z.string()) })]),
   params: z.unknown(),
   timeout: duration,
   retries: z.int(),
@@ -66,13 +71,15 @@ export const taskSchema: z.ZodType<TaskView> = z
     nextRunAt: instant.nullable(),
     overdue: z.boolean(),
     overrides: options,
+    unregisteredParents: z.array(z.string()).exactOptional(),
+    calendarWarning: z.string().nullable().exactOptional(),
   })
   .meta({ id: 'Task' });
 
 export function taskView(engine: Engine, task: StoredTask): TaskView {
   const definition = effectiveDefinition(task);
   const now = Math.floor(engine.clock.now());
-  const next = task.state === 'paused' || task.orphaned ? null : nextSlot(task, definition, engine.timeZone, now);
+  const next = task.state === 'paused' || task.orphaned ? null : nextDue(task, definition, engine.timeZone, now);
   return {
     ...hideSecrets(definition),
     name: definition.name ?? task.taskId,
@@ -87,13 +94,16 @@ export function taskView(engine: Engine, task: StoredTask): TaskView {
 }
 
 /** The clock runs a little ahead: the next slot may already be planned. */
-function nextSlot(
+function nextDue(
   { nextAt, plannedAt }: StoredTask,
   definition: Definition,
   timeZone: string,
   now: number,
 ): number | null {
-  if (plannedAt <= now) return nextAt;
-  const schedule = createSchedule(definition, timeZone);
-  return schedule?.delay === undefined ? Math.min(plannedAt, schedule?.next(now) ?? Infinity) : plannedAt;
+  if (plannedAt <= now && !definition.jitter) return nextAt;
+  const task = compileTask(definition, timeZone);
+  const lastDue = dueTime(task, plannedAt);
+  if (lastDue <= now || lastDue > now + 2 * LOOK_AHEAD_MS) return nextAt === null ? null : dueTime(task, nextAt);
+  const coming = task.schedule?.delay === undefined ? slotDueAfter(task, now) : undefined;
+  return dueTime(task, Math.min(plannedAt, coming ?? Infinity));
 }

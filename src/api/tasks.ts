@@ -2,18 +2,15 @@ import { z } from 'zod';
 import { visibleApps } from '../access/principal';
 import type { Engine } from '../engine/engine';
 import { Refused } from '../engine/errors';
-import { type Trigger, triggerTask } from '../engine/run-commands';
 import { deleteTask, noSuchTask, overrideTask, putTask } from '../engine/task-commands';
-import { parseDuration } from '../schedule/duration';
-import { parseInstant } from '../schedule/instant';
 import { readTasks } from '../store/tasks';
-import { checkAppName, checkDefinition, checkJson } from '../task/check';
-import { checkName, isRecord } from '../task/check-values';
-import { LIMITS } from '../task/limits';
+import { checkAppName, checkDefinition } from '../task/check';
+import { isRecord } from '../task/check-values';
 import { findTasks } from './find-tasks';
 import { allow } from './guard';
 import { checked } from './problems';
-import { duration, instant, otherwise, pageOf, pageQuery, readCursor, type Routes, text, toPage } from './schemas';
+import { otherwise, pageOf, pageQuery, readCursor, type Routes, text, toPage } from './schemas';
+import { addContext, fullView } from './task-context';
 import { optionShapes, taskSchema, taskState, taskView } from './task-view';
 
 const tags = ['tasks'];
@@ -31,14 +28,6 @@ const bodyUnchecked = {
         : { error: new Error(httpPart === 'body' ? 'The body must be a JSON object' : 'That cannot be a task id') };
     },
 };
-
-const triggerBody = z.strictObject({
-  params: z.unknown().optional(),
-  delay: duration.optional(),
-  at: instant.optional(),
-  key: z.string().optional(),
-  workerId: text.optional(),
-});
 
 export function taskRoutes(api: Routes, engine: Engine): void {
   const { reading } = engine.database;
@@ -60,12 +49,14 @@ export function taskRoutes(api: Routes, engine: Engine): void {
       const { limit, cursor, app, ...filter } = query;
       const apps = visibleApps(principal, app);
       const rows = await findTasks(reading, { ...filter, apps, after: readCursor(cursor, text) }, limit + 1);
-      return toPage(
+      const page = toPage(
         rows,
         limit,
         (row) => taskView(engine, row),
         (row) => row.taskId,
       );
+      await addContext(engine, page.items);
+      return page;
     },
   );
 
@@ -75,7 +66,7 @@ export function taskRoutes(api: Routes, engine: Engine): void {
     async ({ params: { taskId } }) => {
       const [task] = await readTasks(reading, [taskId]);
       if (!task) throw noSuchTask(taskId);
-      return taskView(engine, task);
+      return fullView(engine, task);
     },
   );
 
@@ -102,7 +93,7 @@ export function taskRoutes(api: Routes, engine: Engine): void {
         checked(() => checkAppName(app)),
         checkDefinition({ ...options, taskId }),
       );
-      return reply.code(created ? 201 : 200).send(taskView(engine, task));
+      return reply.code(created ? 201 : 200).send(await fullView(engine, task));
     },
   );
 
@@ -124,7 +115,7 @@ export function taskRoutes(api: Routes, engine: Engine): void {
           'invalid',
           `"${fixed}" cannot be overridden. To change the state, use /pause, /resume or /shadow.`,
         );
-      return taskView(engine, await overrideTask(engine, principal, taskId, body));
+      return fullView(engine, await overrideTask(engine, principal, taskId, body));
     },
   );
 
@@ -144,26 +135,4 @@ export function taskRoutes(api: Routes, engine: Engine): void {
       return reply.code(204).send(undefined);
     },
   );
-
-  const triggered = { 200: z.object({ runIds: z.array(z.string()) }), ...otherwise };
-  api.post(
-    '/tasks/:taskId/trigger',
-    {
-      config: allow('operator', 'handler', 'andWorkers'),
-      schema: { tags, summary: 'Run a task, now or later', params, body: triggerBody.nullish(), response: triggered },
-    },
-    async ({ params: { taskId }, body, principal }) => ({
-      runIds: await triggerTask(engine, principal, taskId, readTrigger(body ?? {}, engine.clock.nowAtLatest())),
-    }),
-  );
-}
-
-function readTrigger({ params, delay, at, key, workerId }: z.infer<typeof triggerBody>, now: number): Trigger {
-  if (delay !== undefined && at !== undefined) throw new Refused('invalid', 'Give "delay" or "at", not both');
-  const trigger: Trigger = { workerId };
-  if (params !== undefined) trigger.params = checked(() => checkJson(params, LIMITS.paramsBytes, 'params'));
-  if (delay !== undefined) trigger.at = now + checked(() => parseDuration(delay), 'delay:');
-  if (at !== undefined) trigger.at = checked(() => parseInstant(at), 'at:');
-  if (key !== undefined) trigger.key = checked(() => checkName(key, LIMITS.keyLength), 'key');
-  return trigger;
 }

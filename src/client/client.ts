@@ -14,10 +14,12 @@ import type {
   WorkerView,
 } from '../protocol/api';
 import type { StateChanges, TaskSelection } from '../protocol/bulk';
+import type { BackfillRange, BackfillView, ExecutionGraph, TaskGraph } from '../protocol/chains';
 import { checkJson } from '../task/check';
 import { LIMITS } from '../task/limits';
 import { serverAddress } from '../worker/server-address';
 import { type AccessClient, accessClient } from './access';
+import { type ChainCalls, chainCalls } from './chains';
 import { requester } from './request';
 
 export interface ClientOptions {
@@ -28,7 +30,7 @@ export interface ClientOptions {
 }
 
 /** The HTTP API. A call that the server refuses rejects with an `ApiError`. */
-export interface Client extends AccessClient {
+export interface Client extends AccessClient, ChainCalls {
   tasks: {
     list(query?: TaskQuery): Promise<Page<TaskView>>;
     get(taskId: string): Promise<TaskView>;
@@ -43,12 +45,19 @@ export interface Client extends AccessClient {
     /** Pauses, resumes or shadows tasks by id, app or tag. */
     changeMany(action: 'pause' | 'resume' | 'shadow', selection: TaskSelection): Promise<StateChanges>;
     trigger(taskId: string, trigger?: TriggerInput): Promise<{ runIds: string[] }>;
+    /** Up to 10,000 triggers, made all or none. The answers are in the same order. */
+    triggerBatch(taskId: string, triggers: readonly TriggerInput[]): Promise<{ items: { runIds: string[] }[] }>;
+    /** Gives the key's runs as they then are: one that had already ended keeps its status. */
+    cancelByKey(taskId: string, key: string): Promise<{ runs: RunView[] }>;
+    backfill(taskId: string, range: BackfillRange): Promise<BackfillView>;
+    graph(taskId: string): Promise<TaskGraph>;
   };
   runs: {
     list(query?: RunQuery): Promise<Page<RunView>>;
     get(id: string): Promise<RunDetail>;
     cancel(id: string): Promise<RunDetail>;
     retry(id: string): Promise<RunDetail>;
+    graph(id: string): Promise<ExecutionGraph>;
     logs(id: string, query?: PageQuery): Promise<Page<LogLineView>>;
   };
   workers: {
@@ -79,12 +88,20 @@ export function createClient(options: ClientOptions = {}): Client {
       shadow: (taskId) => request('POST', `${task(taskId)}/shadow`),
       changeMany: (action, body) => request('POST', `/tasks/${action}`, { body }),
       trigger: async (taskId, body = {}) => request('POST', `${task(taskId)}/trigger`, withParams(body)),
+      async triggerBatch(taskId, items) {
+        items.forEach((item, index) => withParams(item, `items[${index}].params`));
+        return request('POST', `${task(taskId)}/trigger-batch`, { body: { items } });
+      },
+      cancelByKey: (taskId, key) => request('POST', `${task(taskId)}/cancel`, { body: { key } }),
+      backfill: (taskId, body) => request('POST', `${task(taskId)}/backfill`, { body }),
+      graph: (taskId) => request('GET', `${task(taskId)}/graph`),
     },
     runs: {
       list: (query) => request('GET', '/runs', { query }),
       get: (id) => request('GET', run(id)),
       cancel: (id) => request('POST', `${run(id)}/cancel`),
       retry: (id) => request('POST', `${run(id)}/retry`),
+      graph: (id) => request('GET', `${run(id)}/graph`),
       logs: (id, query) => request('GET', `${run(id)}/logs`, { query }),
     },
     workers: {
@@ -93,12 +110,13 @@ export function createClient(options: ClientOptions = {}): Client {
       uncordon: (id) => request('POST', `${worker(id)}/uncordon`),
     },
     ...accessClient(request),
+    ...chainCalls(request, task),
     servers: { list: () => request('GET', '/servers') },
   };
 }
 
 /** Checked here, since on the way to the server a Map or NaN would silently become something else. */
-function withParams(body: { params?: unknown }): { body: unknown } {
-  if (body.params !== undefined) checkJson(body.params, LIMITS.paramsBytes, 'params');
+function withParams(body: { params?: unknown }, name: string = 'params'): { body: unknown } {
+  if (body.params !== undefined) checkJson(body.params, LIMITS.paramsBytes, name);
   return { body };
 }

@@ -1,11 +1,12 @@
 // The way of a run:
 //
 //   clock row ─planner→ run row ─session.stage→ worker ─dispatcher→ session.release → handler ─recorder→ run row
-//                          └─claimer─┘ (retries, delayed runs, runs for a worker on another server)
+//                          └─claimer─┘ (retries, delayed runs, dependants, runs for a worker on another server)
 import { setTimeout as sleep } from 'node:timers/promises';
 import { checkTimeZone, hostTimeZone } from '../schedule/zone';
 import type { Database } from '../store/database';
 import { initSetting, readSetting } from '../store/settings';
+import { Calendars } from './calendars';
 import { Catalog } from './catalog';
 import { Claimer } from './claimer';
 import { ClusterClock } from './clock';
@@ -30,6 +31,7 @@ export class Engine {
   readonly clock = new ClusterClock();
   readonly dispatcher = new Dispatcher(this.clock);
   readonly catalog = new Catalog(this);
+  readonly calendars = new Calendars();
   readonly manifests = new Manifests(this);
   readonly lease: Lease;
   readonly roster: Roster;

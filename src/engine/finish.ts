@@ -3,10 +3,13 @@
 import type { FinalStatus } from '../protocol/statuses';
 import { lockClocks, updateClocks } from '../store/clocks';
 import type { Db } from '../store/db';
-import { insertAttempts, type RunUpdate, unfinishedSlots, updateRuns } from '../store/runs';
-import type { AttemptRow, RunRow, Stop } from '../store/tables';
+import { runsByKey } from '../store/executions';
+import { insertAttempts, type RunUpdate, updateRuns } from '../store/runs';
+import { type AttemptRow, isLive, type RunRow, type Stop } from '../store/tables';
 import { retryDelay } from '../task/retry';
+import { advanceBackfills } from './backfills';
 import type { KnownTask } from './catalog';
+import { followRuns } from './dependants';
 import type { Engine } from './engine';
 import { unplaced } from './placement';
 
@@ -74,6 +77,8 @@ export async function finishRuns(engine: Engine, tx: Db, endings: readonly Endin
   await updateRuns(tx, updates);
   await retryRuns(tx, retries);
   await restartDelays(tx, tasks, final, now);
+  await advanceBackfills(engine, tx, tasks, final);
+  await followRuns(engine, tx, final);
 }
 
 /** `row` is locked, and shows how its attempt ended. */
@@ -113,17 +118,15 @@ async function restartDelays(tx: Db, tasks: Map<string, KnownTask>, final: RunRo
   const clocks = (await lockClocks(tx, [...new Set(ended.map((row) => row.taskId))])).filter(
     ({ nextAt }) => nextAt === null,
   );
-  const since = Math.min(now, ...clocks.map((clock) => clock.plannedAt));
-  const unfinished = await unfinishedSlots(
+  const latest = await runsByKey(
     tx,
-    clocks.map((clock) => clock.taskId),
-    since,
+    clocks.map(({ taskId, plannedAt }) => ({ taskId, slot: plannedAt, origin: '' })),
   );
-  const busy = new Set(unfinished.map(({ taskId, slot }) => `${slot} ${taskId}`));
+  const busy = new Set([...latest.values()].flat().flatMap((run) => (isLive(run) ? run.taskId : [])));
 
   const restarted = clocks.flatMap(({ taskId, plannedAt }) => {
     const task = tasks.get(taskId)!;
-    if (task.state === 'paused' || busy.has(`${plannedAt} ${taskId}`)) return [];
+    if (task.state === 'paused' || busy.has(taskId)) return [];
     const nextAt = task.schedule?.next(Math.max(now, plannedAt + 1)) ?? null;
     return [{ taskId, nextAt, wakeAt: nextAt }];
   });

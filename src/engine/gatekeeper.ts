@@ -152,7 +152,7 @@ export class Gatekeeper {
       if (!going && ownDue > wantedAt) {
         gates.givenUp(lane);
         moves.push({ lane, from: epoch, to: wantedBy, backAt: ownDue < Infinity ? ownDue : undefined });
-      } else if (going && wantedAt <= now) {
+      } else if (going && !going.run.backfill && wantedAt <= now) {
         if (going.run.task.overlap === 'replace' && going.run.dueAt < wantedAt) lanes.cancel(going.run, REPLACED);
         const stale = busyUntil === null || busyUntil < wantedAt || now - busyUntil >= ANSWER_EVERY_MS;
         if (stale) answers.push({ lane, epoch, busySince: Math.floor(going.since), busyUntil: now });

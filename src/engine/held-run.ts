@@ -1,4 +1,5 @@
 import type { RunRow } from '../store/tables';
+import { dueTime } from '../task/jitter';
 import { laneOf, type LaneRun } from '../task/lanes';
 import type { Task } from '../task/task';
 import type { Session } from './session';
@@ -6,7 +7,8 @@ import type { Session } from './session';
 export type RunFacts = Pick<
   RunRow,
   'id' | 'slot' | 'shard' | 'shardTotal' | 'origin' | 'cause' | 'attempt' | 'dueAt' | 'params'
->;
+> &
+  Partial<Pick<RunRow, 'inputs'>>;
 
 /** The origin of a run that was triggered with a key starts with this. */
 export const KEYED = 'key:';
@@ -33,6 +35,9 @@ export class HeldRun implements LaneRun {
   readonly dueAt: number;
   /** JSON text. */
   readonly params: string | null;
+  /** JSON text. */
+  readonly inputs: string | null;
+  readonly backfill: boolean;
   readonly lane: string | undefined;
   readonly slotDueAt: number | undefined;
   state: 'staged' | 'waiting' | 'ready' | 'released' | 'ended' = 'staged';
@@ -58,8 +63,11 @@ export class HeldRun implements LaneRun {
     this.shardTotal = facts.shardTotal;
     this.dueAt = facts.dueAt;
     this.params = facts.params ?? task.params;
-    this.lane = facts.origin.startsWith(KEYED) ? undefined : laneOf(task, facts.shard);
-    this.slotDueAt = facts.cause === 'schedule' && facts.attempt === 1 ? facts.slot : undefined;
+    this.inputs = facts.inputs ?? null;
+    this.backfill = facts.cause === 'backfill';
+    // A key lets its own task's runs overlap. A dependant only inherits it, and keeps to its policy.
+    this.lane = facts.origin.startsWith(KEYED) && facts.cause !== 'dependency' ? undefined : laneOf(task, facts.shard);
+    this.slotDueAt = facts.cause === 'schedule' && facts.attempt === 1 ? dueTime(task, facts.slot) : undefined;
   }
 
   get key(): string {

@@ -1,9 +1,14 @@
 import type { NewRun } from '../store/runs';
 import { missedReason, type MissedSlots } from '../task/misfire';
+import type { Task } from '../task/task';
 
 interface Owner {
   readonly taskId: string;
   readonly app: string;
+}
+
+export function shardTotalOf({ shards }: Task, workers: readonly unknown[]): number {
+  return shards === 'workers' ? Math.max(1, workers.length) : shards;
 }
 
 /** The run of one shard of one slot, as yet in nobody's hands. */

@@ -3,11 +3,14 @@ import { type DueClock, earliestWake, lockDueClocks, updateClocks, wakeClocks } 
 import type { Db } from '../store/db';
 import { insertRuns, type NewRun } from '../store/runs';
 import { type ClockRow, PARKED } from '../store/tables';
+import { dueTime } from '../task/jitter';
 import { dueSlots, misfireCause } from '../task/misfire';
+import { closedSlot, type KnownCalendars, slotAfterDay, withOpenSlot } from './calendars';
 import type { KnownTask } from './catalog';
+import { followRuns } from './dependants';
 import { drainSet, Duty } from './duty';
 import type { Engine } from './engine';
-import { missedRecord, slotRun } from './new-runs';
+import { missedRecord, shardTotalOf, slotRun } from './new-runs';
 import { type Placement, placing, unplaced } from './placement';
 
 /** Not a whole second, so that planning does not begin just as another second's runs are released. */
@@ -53,14 +56,21 @@ export class Planner {
     const clocks = await lockDueClocks(tx, Math.floor(clock.now()) + LOOK_AHEAD_MS, BATCH_ROWS);
     const tasks = await catalog.at(tx, clocks);
     const now = Math.floor(clock.now());
+    const calendars = await this.engine.calendars.of(tx, tasks.values(), now + REACH_MS);
     const runs: NewRun[] = [];
     const advances: Advance[] = [];
     for (const due of clocks) {
       if (runs.length >= RUNS_PER_PASS) break;
-      advances.push(this.planTask(tasks.get(due.taskId), due, now, placement, runs));
+      advances.push(this.planTask(tasks.get(due.taskId), due, now, calendars, placement, runs));
     }
     placement.discard(await insertRuns(tx, runs));
     await updateClocks(tx, advances);
+    // Missed, shadowed and skipped slots are final from the start.
+    await followRuns(
+      this.engine,
+      tx,
+      runs.filter((run) => run.epoch === null && run.status !== 'waiting'),
+    );
     if (runs.some((run) => run.status === 'waiting' && run.workerId === null)) this.engine.claimer.duty.kick();
     return advances.length;
   }
@@ -69,6 +79,7 @@ export class Planner {
     task: KnownTask | undefined,
     due: DueClock,
     now: number,
+    calendars: KnownCalendars,
     placement: Placement,
     runs: NewRun[],
   ): Advance {
@@ -79,26 +90,38 @@ export class Planner {
     const workers = roster.eligible(task);
     if (task.orphaned || (workers.length === 0 && !shadow)) return { taskId, nextAt, wakeAt: PARKED, plannedAt, turn };
 
-    const shardTotal = task.shards === 'workers' ? Math.max(1, workers.length) : task.shards;
+    const shardTotal = shardTotalOf(task, workers);
     const limit = Math.ceil(SLOTS_PER_CLOCK / shardTotal);
-    const { slots, missed, next } = dueSlots(task, nextAt, now, now + REACH_MS, limit);
-    if (missed) runs.push(missedRecord(lease.nextId(), task, missed, misfireCause(task)));
+    const found = dueSlots(task, nextAt, now, now + REACH_MS, limit);
+    const { slots, missed } = withOpenSlot(task, calendars, found, now);
+    for (const stretch of missed) runs.push(missedRecord(lease.nextId(), task, stretch, misfireCause(task)));
     // A backlog of any length waits in the database, and is claimed as fast as it is worked off.
-    const backlog = task.misfire === 'runAll' && nextAt < now;
+    const backlog = task.misfire === 'runAll' && dueTime(task, nextAt) < now;
 
-    slots.forEach((slot, index) => {
+    let closed: string | undefined;
+    for (const [index, slot] of slots.entries()) {
+      const dueAt = dueTime(task, slot);
+      closed = closedSlot(task, calendars, slot);
+      if (closed) {
+        runs.push({ ...slotRun(lease.nextId(), task, slot, 0, 1, dueAt), status: 'skipped', reason: closed });
+        continue;
+      }
       for (let shard = 0; shard < shardTotal; shard++) {
-        const run = slotRun(lease.nextId(), task, slot, shard, shardTotal, backlog ? slot : Math.max(slot, now));
+        const run = slotRun(lease.nextId(), task, slot, shard, shardTotal, backlog ? dueAt : Math.max(dueAt, now));
         if (shadow) run.status = 'shadowed';
-        else Object.assign(run, backlog ? unplaced(slot) : placement.place(task, run, workers, turn + index));
+        else Object.assign(run, backlog ? unplaced(dueAt) : placement.place(task, run, workers, turn + index));
         runs.push(run);
       }
-    });
+    }
 
-    const last = slots.at(-1) ?? missed?.last ?? plannedAt;
-    // In shadow no run ends, so a fixed delay counts from the slot.
-    const following =
-      (shadow && task.schedule?.delay !== undefined ? task.schedule.next(Math.max(last, now)) : next) ?? null;
-    return { taskId, nextAt: following, wakeAt: following, plannedAt: last, turn: turn + slots.length };
+    const last = slots.at(-1) ?? found.missed?.last ?? plannedAt;
+    let { next } = found;
+    // No run ends on a closed day or in shadow, so a fixed delay counts from the slot.
+    if (task.schedule?.delay !== undefined && slots.length > 0) {
+      if (closed) next = slotAfterDay(task, last);
+      else if (shadow) next = task.schedule.next(Math.max(last, now));
+    }
+    const wakeAt = next === undefined ? null : dueTime(task, next);
+    return { taskId, nextAt: next ?? null, wakeAt, plannedAt: last, turn: turn + slots.length };
   }
 }

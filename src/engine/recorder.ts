@@ -1,6 +1,7 @@
 import type { LogLine } from '../protocol/messages';
 import { BATCH_ROWS } from '../store/batch';
 import type { Db } from '../store/db';
+import { updateUnlessParent } from '../store/dependencies';
 import { markLingering } from '../store/gates';
 import { insertLogs } from '../store/logs';
 import { type Fence, lockRuns, updateFenced } from '../store/runs';
@@ -32,6 +33,8 @@ class Batch {
 /** Writes results in batches, in the order they came, trying for as long as it takes. Every write is safe to repeat. */
 export class Recorder {
   readonly duty: Duty;
+  /** Tasks that had dependants when last looked at. Only a hint: it spares their batches a second attempt. */
+  readonly knownParents = new Set<string>();
   private readonly queue: Batch[] = [];
   private filling: Batch | undefined;
   private backlog = 0;
@@ -98,12 +101,16 @@ export class Recorder {
 
   /** A success with no consequences, the usual case, takes one statement for the whole batch. */
   private async writeEnds(db: Db, ends: End[]): Promise<void> {
-    const plain = ends.filter(isPlain);
-    const written = await updateFenced(
+    const parents = new Set(
+      this.knownParents.size > 0 ? ends.filter(({ run }) => this.knownParents.has(run.task.taskId)) : [],
+    );
+    const goesPlain = parents.size > 0 ? (end: End): boolean => isPlain(end) && !parents.has(end) : isPlain;
+    const plain = ends.filter(goesPlain);
+    const written = await updateUnlessParent(
       db,
       plain.map(({ fence, outcome }) => ({ where: fence, set: finalColumns(outcome) })),
     );
-    const rest = written === plain.length ? ends.filter((end) => !isPlain(end)) : ends;
+    const rest = written === plain.length ? ends.filter((end) => !goesPlain(end)) : ends;
     if (rest.length === 0) return;
     await markLingering(db, [...new Set(rest.flatMap(({ run }) => (run.settled ? [] : (run.lane ?? []))))]);
 
@@ -149,7 +156,7 @@ function fenceOf({ id, attempt, session }: HeldRun): Fence {
 }
 
 function isPlain({ run, outcome }: End): boolean {
-  return outcome.status === 'succeeded' && run.task.schedule?.delay === undefined;
+  return outcome.status === 'succeeded' && run.task.schedule?.delay === undefined && !run.backfill;
 }
 
 /**

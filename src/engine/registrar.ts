@@ -10,6 +10,7 @@ import type { Definition } from '../task/options';
 import { compileTask } from '../task/task';
 import { Duty } from './duty';
 import type { Engine } from './engine';
+import { unsoundChanges } from './graph';
 import { effectiveDefinition } from './overrides';
 import { lockTasks, saveTasks, type TaskChange } from './save-tasks';
 import { auditDeploy } from './task-audit';
@@ -128,8 +129,11 @@ export class Registrar {
         after: { taskId, app, source: 'code', definition, overrides: before?.overrides ?? null, state, orphaned: 0 },
       });
     }
-    await saveTasks(this.engine, tx, changes);
-    await auditDeploy(this.engine, tx, app, changes);
+    const unsound = await unsoundChanges(this.engine, tx, changes);
+    for (const [taskId, { message }] of unsound) refused.push({ taskId, message });
+    const sound = changes.filter(({ after }) => !unsound.has(after.taskId));
+    await saveTasks(this.engine, tx, sound);
+    await auditDeploy(this.engine, tx, app, sound);
     return refused;
   }
 

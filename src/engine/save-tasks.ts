@@ -11,6 +11,7 @@ import type { Definition } from '../task/options';
 import { compileTask } from '../task/task';
 import type { Engine } from './engine';
 import { STOP_REASONS } from './finish';
+import { saveEdges } from './graph';
 import { missedRecord } from './new-runs';
 import { effectiveDefinition, scheduleKey } from './overrides';
 import { REACH_MS } from './planner';
@@ -34,6 +35,7 @@ export async function saveTasks(engine: Engine, tx: Db, changes: readonly TaskCh
   const version = engine.lease.nextId();
   const missed: NewRun[] = [];
   const resumedEarly: string[] = [];
+  let lastCancelled = now;
   const saved = changes.map(({ before, after }) => {
     const { taskId, app, source, definition, overrides, state, orphaned } = after;
     const effective = effectiveDefinition(after);
@@ -54,6 +56,7 @@ export async function saveTasks(engine: Engine, tx: Db, changes: readonly TaskCh
     // If the clock has stepped back, `now` may lie among slots that a missed record has counted.
     if (before?.state === 'paused' && state !== 'paused' && plannedAt > now) {
       resumedEarly.push(taskId);
+      lastCancelled = Math.max(lastCancelled, plannedAt);
       plannedAt = Math.max(task.updatedAt, plannedAt - REACH_MS);
     }
     if (!before || before.state !== state || scheduleKey(effectiveDefinition(before)) !== scheduleKey(effective)) {
@@ -86,8 +89,9 @@ export async function saveTasks(engine: Engine, tx: Db, changes: readonly TaskCh
     tx,
     changed.map(({ clock }) => clock),
   );
+  await saveEdges(tx, changes);
   await insertRuns(tx, missed);
-  await deleteCancelledSlots(tx, resumedEarly, now, STOP_REASONS.pause);
+  await deleteCancelledSlots(tx, resumedEarly, now, lastCancelled, STOP_REASONS.pause);
   return saved.map(({ task, clock }) => ({ ...task, version, nextAt: clock.nextAt, plannedAt: clock.plannedAt }));
 }
 

@@ -1,14 +1,18 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { runningBackfills } from '../store/backfills';
 import { batches } from '../store/batch';
 import type { Db } from '../store/db';
 import { lockRuns, readRuns, unfinishedRuns, updateRuns } from '../store/runs';
 import type { RunRow, Stop } from '../store/tables';
 import type { StoredTask } from '../store/tasks';
+import { markCancelled } from './backfills';
 import type { Engine } from './engine';
 import { finishRuns, neverStarted, STOP_REASONS } from './finish';
 import { CONFIRM_AFTER_MS } from './session';
 
 const POLL_MS = 15;
+/** Room for a trigger that was made just before the database's clock stepped back. */
+const CLOCK_STEP_MS = 60_000;
 
 /**
  * Cancels the waiting runs, and marks the others for their servers, which alone know whether they have started.
@@ -38,19 +42,46 @@ export async function stopRuns(engine: Engine, tx: Db, ids: readonly string[], s
   return asked;
 }
 
+/** Stops the tasks' backfills, and their unfinished runs other than delayed ones. */
+export async function stopTasks(engine: Engine, tx: Db, tasks: StoredTask[], stop: Stop): Promise<RunRow[]> {
+  const stopAll = async (): Promise<RunRow[]> => stopRuns(engine, tx, await runsToStop(engine, tx, tasks), stop);
+  // Runs are locked before backfills everywhere. A backfill makes one more run when its last one ends, so look again.
+  const asked = await stopAll();
+  const backfills = await runningBackfills(
+    tx,
+    tasks.map(({ taskId }) => taskId),
+  );
+  return (await markCancelled(engine, tx, backfills)) ? stopAll() : asked;
+}
+
+function runsToStop(engine: Engine, tx: Db, tasks: StoredTask[]): Promise<string[]> {
+  const latest = tasks.reduce((last, { plannedAt }) => Math.max(last, plannedAt), Math.floor(engine.clock.now()));
+  return unfinishedRuns(
+    tx,
+    tasks.map(({ taskId }) => taskId),
+    latest + CLOCK_STEP_MS,
+  );
+}
+
 /**
  * Stops the runs of tasks that are being paused, and returns those that a server has yet to act on. For a task that was
  * paused already, these are the runs that the earlier pause marked: its reply may have been lost, so this one must wait too.
  */
 export async function pauseRuns(engine: Engine, tx: Db, paused: readonly StoredTask[]): Promise<RunRow[]> {
-  const runsOf = (tasks: StoredTask[]): Promise<string[]> =>
-    unfinishedRuns(
+  const earlier = await readRuns(
+    tx,
+    await runsToStop(
+      engine,
       tx,
-      tasks.map(({ taskId }) => taskId),
-      false,
-    );
-  const earlier = await readRuns(tx, await runsOf(paused.filter(({ state }) => state === 'paused')));
-  const asked = await stopRuns(engine, tx, await runsOf(paused.filter(({ state }) => state !== 'paused')), 'pause');
+      paused.filter(({ state }) => state === 'paused'),
+    ),
+  );
+  const asked = await stopTasks(
+    engine,
+    tx,
+    paused.filter(({ state }) => state !== 'paused'),
+    'pause',
+  );
   return [...asked, ...earlier.filter(({ stop, status }) => stop !== null && status === 'assigned')];
 }
 

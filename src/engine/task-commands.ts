@@ -5,18 +5,21 @@ import { audit } from '../access/audit';
 import { type Principal, sees } from '../access/principal';
 import { batches } from '../store/batch';
 import type { Db } from '../store/db';
+import { runsByKey } from '../store/executions';
 import { updateApp } from '../store/manifests';
 import { insertRuns, unfinishedRuns } from '../store/runs';
 import { deleteTasks, type StoredTask } from '../store/tasks';
 import { listWorkers } from '../store/workers';
 import { checkDefinition } from '../task/check';
 import type { Definition, TaskState } from '../task/options';
+import { requireCalendars } from './calendar-commands';
 import type { Engine } from './engine';
 import { noAccess, Refused } from './errors';
+import { unsoundChanges } from './graph';
 import { overlay, type Overrides, overridesOf } from './overrides';
 import { LOOK_AHEAD_MS } from './planner';
 import { lockTasks, overdueRecord, saveTasks, type TaskDraft } from './save-tasks';
-import { pauseRuns, stopRuns, untilStopped } from './stop-runs';
+import { pauseRuns, stopRuns, stopTasks, untilStopped } from './stop-runs';
 import { taskEntry } from './task-audit';
 
 /** Time for a run that was due just before the reply to be on its way. */
@@ -118,13 +121,20 @@ export async function deleteTask(engine: Engine, by: Principal, taskId: string):
     await deleteTasks(tx, [taskId]);
     await forgetApplied(tx, before);
     await audit(tx, engine.clock, by, [taskEntry('task.delete', before, undefined)]);
-    return stopRuns(engine, tx, await unfinishedRuns(tx, [taskId], false), 'delete');
+    return stopTasks(engine, tx, [before], 'delete');
   });
   // There may be a million, so each batch commits by itself. Any that a crash leaves are cancelled when they fall due.
-  for (const ids of batches(await unfinishedRuns(db, [taskId], true), () => 0)) {
+  for (const ids of batches(await unfinishedRuns(db, [taskId], 'delayed'), () => 0)) {
     asked.push(...(await db.transaction((tx) => stopRuns(engine, tx, ids, 'delete'))));
   }
   await untilStopped(engine, asked, 'delete');
+}
+
+/** When the last slot planned for any of the tasks is due, which jitter may have made later than the slot. */
+async function lastDueTime(db: Db, tasks: StoredTask[]): Promise<number> {
+  const keys = tasks.map(({ taskId, plannedAt }) => ({ taskId, slot: plannedAt, origin: '' }));
+  const runs = [...(await runsByKey(db, keys)).values()].flat().filter(({ attempt }) => attempt === 1);
+  return [...keys.map(({ slot }) => slot), ...runs.map(({ dueAt }) => dueAt)].reduce((a, b) => Math.max(a, b), 0);
 }
 
 /** So that the task returns when code that declares it does, even the very same code. */
@@ -146,6 +156,8 @@ async function changeTasks(
       before: stored.get(taskId),
       after: change(taskId, stored.get(taskId)),
     }));
+    for (const error of (await unsoundChanges(engine, tx, changes)).values()) throw error;
+    await requireCalendars(tx, changes);
     const entries = changes.map(({ before, after }) => taskEntry(before ? action : 'task.create', before, after));
     await audit(tx, engine.clock, by, entries);
     const pausing = changes.flatMap(({ before, after }) => (before && after.state === 'paused' ? before : []));
@@ -163,7 +175,10 @@ async function changeTasks(
   for (const { app } of existing) engine.claimer.wake(app);
   if (asked.length > 0) await untilStopped(engine, asked, 'pause');
   // Slots planned under the old definition stand, so the reply waits until the last of them has passed.
-  const lastPlanned = existing.reduce((last, { paused, plannedAt }) => (paused ? last : Math.max(last, plannedAt)), 0);
+  const lastPlanned = await lastDueTime(
+    engine.database.changes,
+    existing.filter(({ paused }) => !paused),
+  );
   const wait = Math.min(lastPlanned + RELEASE_MARGIN_MS - engine.clock.now(), 2 * LOOK_AHEAD_MS);
   if (wait > 0) await sleep(wait);
   return saved;

@@ -62,7 +62,7 @@ export class WorkerConnection implements Executor, ChannelListener<unknown> {
   }
 
   stage(runs: readonly HeldRun[]): void {
-    for (const some of batches(runs, (run) => run.params?.length ?? 0)) {
+    for (const some of batches(runs, (run) => (run.params?.length ?? 0) + (run.inputs?.length ?? 0))) {
       const staged = some.map((run): StagedRun => {
         const { taskId, handler, timeout } = run.task;
         run.ticket = ++this.tickets;
@@ -77,7 +77,7 @@ export class WorkerConnection implements Executor, ChannelListener<unknown> {
           run.shardTotal,
           timeout,
           run.params,
-          null,
+          run.inputs,
         ];
       });
       this.channel.send({ type: 'stage', runs: staged });

@@ -37,6 +37,10 @@ export interface TaskView extends Definition {
   /** Its next slot has passed and no worker has taken it. */
   overdue: boolean;
   overrides: Partial<Definition>;
+  /** For a dependant: its parents that no app has declared yet. */
+  unregisteredParents?: string[];
+  /** For a task with a calendar: that is missing, or near or past its end. */
+  calendarWarning?: string | null;
 }
 
 export interface TaskQuery extends PageQuery {

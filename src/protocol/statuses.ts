@@ -14,5 +14,5 @@ export type FinalStatus = (typeof FINAL_STATUSES)[number];
 export type RunStatus = (typeof RUN_STATUSES)[number];
 
 /** Why a run exists. A `delayed` run is a trigger for later. */
-export const CAUSES = ['schedule', 'trigger', 'delayed'] as const;
+export const CAUSES = ['schedule', 'trigger', 'delayed', 'dependency', 'backfill'] as const;
 export type Cause = (typeof CAUSES)[number];

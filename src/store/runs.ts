@@ -126,41 +126,38 @@ export function wakeRuns(db: Db, by: 'app' | 'taskId', values: string[]): Promis
   });
 }
 
-/** The ids of these tasks' unfinished runs: either the delayed ones, or all the others. */
-export async function unfinishedRuns(db: Db, taskIds: string[], delayed: boolean): Promise<string[]> {
+/**
+ * The ids of these tasks' unfinished runs: either the delayed ones, or all the others. No slot of those others is later
+ * than `until`, which keeps the search out of the delayed runs that wait beyond it.
+ */
+export async function unfinishedRuns(db: Db, taskIds: string[], until: number | 'delayed'): Promise<string[]> {
   const rows = await inBatches(taskIds, (some) =>
     db.query
       .selectFrom('belfryRuns')
       .select('id')
       .where('status', 'in', LIVE_STATUSES)
       .where(db.oneOf('taskId', some))
-      .where('cause', delayed ? '=' : '<>', 'delayed')
+      .where('cause', until === 'delayed' ? '=' : '<>', 'delayed')
+      .$if(until !== 'delayed', (select) => select.where('slot', '<=', until as number))
       .execute(),
   );
   return rows.map((row) => row.id);
 }
 
-/** Those of the given tasks' slots that still have an unfinished run. */
-export function unfinishedSlots(db: Db, taskIds: string[], since: number): Promise<Pick<RunRow, 'taskId' | 'slot'>[]> {
-  return inBatches(taskIds, (some) =>
-    db.query
-      .selectFrom('belfryRuns')
-      .select(['taskId', 'slot'])
-      .where(db.oneOf('taskId', some))
-      .where('slot', '>=', since)
-      .where('origin', '=', '')
-      .where('status', 'in', LIVE_STATUSES)
-      .execute(),
-  );
-}
-
 /** Takes back the cancellation of slots that are not due yet, so that they can be planned afresh. */
-export async function deleteCancelledSlots(tx: Db, taskIds: string[], after: number, reason: string): Promise<void> {
+export async function deleteCancelledSlots(
+  tx: Db,
+  taskIds: string[],
+  after: number,
+  until: number,
+  reason: string,
+): Promise<void> {
   for (const some of batches(taskIds, () => 0)) {
     await tx.query
       .deleteFrom('belfryRuns')
       .where(tx.oneOf('taskId', some))
       .where('slot', '>', after)
+      .where('slot', '<=', until)
       .where('origin', '=', '')
       .where('reason', '=', reason)
       .execute();
@@ -169,24 +166,4 @@ export async function deleteCancelledSlots(tx: Db, taskIds: string[], after: num
 
 export async function insertAttempts(tx: Db, attempts: AttemptRow[]): Promise<void> {
   await tx.insert('belfryAttempts', attempts);
-}
-
-/** The runs that an earlier trigger with this key made, in order of shard. Empty if there was none. */
-export async function runsOfKey(db: Db, taskId: string, origin: string): Promise<string[]> {
-  const rows = await db.query
-    .selectFrom('belfryKeys as k')
-    .innerJoin('belfryRuns as r', (join) =>
-      join.onRef('r.taskId', '=', 'k.taskId').onRef('r.slot', '=', 'k.slot').onRef('r.origin', '=', 'k.origin'),
-    )
-    .select('r.id')
-    .where('k.taskId', '=', taskId)
-    .where('k.origin', '=', origin)
-    .orderBy('r.shard')
-    .execute();
-  return rows.map((row) => row.id);
-}
-
-/** False if the key has been used. */
-export async function takeKey(tx: Db, key: Tables['belfryKeys']): Promise<boolean> {
-  return (await tx.insert('belfryKeys', [key], 'ignore')) === 1;
 }

@@ -3,6 +3,7 @@ import type { LogLevel } from '../protocol/messages';
 import type { Cause, FinalStatus } from '../protocol/statuses';
 import type { TaskState } from '../task/options';
 import { ACCESS_TABLES } from './access-tables';
+import { CHAIN_TABLES } from './chain-tables';
 import { flag, id, integer, key, nullable, real, type RowOf, table, text, time, word } from './columns';
 
 /** A `wakeAt` that never comes: the row costs no scanning until a change in its app's workers wakes it. */
@@ -12,6 +13,10 @@ export const PARKED = 8_640_000_000_000_000;
 export type StoredStatus = 'waiting' | 'assigned' | 'running' | FinalStatus;
 export const LIVE_STATUSES = ['waiting', 'assigned', 'running'] as const;
 
+export function isLive({ status }: { status: StoredStatus }): boolean {
+  return (LIVE_STATUSES as readonly string[]).includes(status);
+}
+
 /** Any of these keeps a run from starting and from being retried. Only `cancel` also aborts it. */
 export type Stop = 'cancel' | 'pause' | 'delete';
 
@@ -19,6 +24,7 @@ export const TABLES = {
   belfrySettings: table({ name: key, value: text }, ['name']),
 
   ...ACCESS_TABLES,
+  ...CHAIN_TABLES,
 
   belfryServers: table(
     {
@@ -103,7 +109,7 @@ export const TABLES = {
       version: id,
       /** The first slot not yet planned. */
       nextAt: nullable(time),
-      /** `nextAt`, or PARKED. */
+      /** `nextAt`, or its due time with jitter, or PARKED. */
       wakeAt: nullable(time),
       /** The last slot planned. */
       plannedAt: time,
@@ -140,6 +146,8 @@ export const TABLES = {
       stop: nullable(word<Stop>()),
       /** Null to use the task's. */
       params: nullable(text),
+      /** For a dependant that was set going: its parents' results. */
+      inputs: nullable(text),
       startedAt: nullable(time),
       durationMs: nullable(real),
       progress: nullable(real),
@@ -151,7 +159,8 @@ export const TABLES = {
     },
     ['id'],
     {
-      once: { on: ['taskId', 'slot', 'shard', 'origin'], unique: true },
+      // The origin comes before the shard, since a whole batch of delayed runs may share one slot.
+      once: { on: ['taskId', 'slot', 'origin', 'shard'], unique: true },
       status: { on: ['status', 'slot'] },
       wake: { on: ['wakeAt'], sparse: true },
     },

@@ -58,7 +58,7 @@ export async function updateTasks(tx: Db, tasks: TaskRow[]): Promise<void> {
 
 export async function deleteTasks(tx: Db, taskIds: string[]): Promise<void> {
   if (taskIds.length === 0) return;
-  for (const table of ['belfryClocks', 'belfryTasks'] as const) {
+  for (const table of ['belfryClocks', 'belfryTasks', 'belfryDependencies'] as const) {
     await tx.query.deleteFrom(table).where(tx.oneOf('taskId', taskIds)).execute();
   }
 }

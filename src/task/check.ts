@@ -17,6 +17,7 @@ import {
   show,
   wholeNumber,
 } from './check-values';
+import { checkDependsOn, dependantOf } from './dependencies';
 import { LIMITS } from './limits';
 import type { Definition, Duration, Instant } from './options';
 
@@ -67,6 +68,9 @@ const OPTIONS: OptionChecks<Definition> = {
   timeZone: (value) => checkTimeZone(value as string),
   startAt: checkInstant,
   endAt: checkInstant,
+  jitter: duration(0),
+  calendar: (value) => checkName(value, LIMITS.taskIdLength),
+  dependsOn: checkDependsOn,
   params: (value) => JSON.parse(checkJson(value, LIMITS.paramsBytes, 'params')),
   timeout: duration(1),
   retries: wholeNumber(0, LIMITS.retries),
@@ -99,6 +103,10 @@ const ALIASES: Record<string, keyof Definition> = {
   zone: 'timeZone',
   data: 'params',
   payload: 'params',
+  after: 'dependsOn',
+  needs: 'dependsOn',
+  parents: 'dependsOn',
+  dependencies: 'dependsOn',
   retry: 'retries',
   attempts: 'retries',
   maxRetries: 'retries',
@@ -121,6 +129,7 @@ export function checkDefinition(input: unknown): Definition {
   const conflict = hostedConflict(definition);
   if (conflict) throw fail(...conflict);
   checkSchedule(definition);
+  if (definition.dependsOn) checkDependant(definition);
   return definition;
 }
 
@@ -170,6 +179,21 @@ function checkSchedule(definition: Definition): void {
     throw new DefinitionError(taskId, 'cron', `${show(cron)} can never fire; check its day, month and year`);
   }
   lastSchedule = schedule;
+}
+
+function checkDependant(definition: Definition): void {
+  const { taskId, dependsOn } = definition;
+  const { parents } = dependantOf(dependsOn);
+  const schedule = SCHEDULE_OPTIONS.find((name) => definition[name] !== undefined);
+  if (parents.includes(taskId))
+    throw new DefinitionError(taskId, 'dependsOn', `it would close a cycle: ${taskId} → ${taskId}`);
+  if (schedule && parents.length > 0) {
+    throw new DefinitionError(
+      taskId,
+      'dependsOn',
+      `cannot go with ${show(schedule)}, as a dependant has its root's slots; keep one`,
+    );
+  }
 }
 
 function checkInstant(value: unknown): string {

@@ -9,6 +9,8 @@ export interface LaneRun {
   readonly lane: string | undefined;
   /** When its slot was due. Undefined for triggers, retries and the like, which wait where a slot is skipped. */
   readonly slotDueAt: number | undefined;
+  /** A backfill's run. It neither replaces another nor is replaced, and a slot that finds it going waits for it. */
+  readonly backfill?: boolean;
 }
 
 export interface LaneActions<Run> {
@@ -73,14 +75,15 @@ export class Lanes<Run extends LaneRun> {
     if (!lane.current && !lane.waiting?.size && this.actions.hasGate(run.lane)) return this.giveTurn(lane, run, false);
 
     const { overlap } = run.task;
-    if (lane.current && isSkipped(run, lane.since)) return this.actions.refuse(run, 'skipped', STILL_GOING);
+    if (lane.current && !lane.current.backfill && isSkipped(run, lane.since))
+      return this.actions.refuse(run, 'skipped', STILL_GOING);
     lane.waiting ??= new Set();
     if (overlap === 'queue' && run.slotDueAt !== undefined && lane.waiting.size >= MAX_QUEUED) {
       return this.actions.refuse(run, 'skipped', `${MAX_QUEUED} earlier runs were already queued`);
     }
-    const replaced = overlap === 'replace' ? [...lane.waiting, lane.current] : [];
+    const replaced = overlap === 'replace' && !run.backfill ? [...lane.waiting, lane.current] : [];
     lane.waiting.add(run);
-    for (const earlier of replaced) if (earlier) this.cancel(earlier, REPLACED);
+    for (const earlier of replaced) if (earlier && !earlier.backfill) this.cancel(earlier, REPLACED);
   }
 
   /** Takes in a run that is already going. */
@@ -102,7 +105,7 @@ export class Lanes<Run extends LaneRun> {
     const hadTurn = lane.current === run;
     if (hadTurn) lane.current = undefined;
     else lane.waiting?.delete(run);
-    this.advance(run.lane!, hadTurn);
+    this.advance(run.lane!, hadTurn ? run : undefined);
   }
 
   /** Aborts the run if it has started, and refuses it if not. */
@@ -113,14 +116,14 @@ export class Lanes<Run extends LaneRun> {
   }
 
   /** Gives the lane's turn to its oldest waiting run, if it can be had. */
-  advance(name: string, afterRun: boolean = false): void {
+  advance(name: string, after?: Run): void {
     const lane = this.lanes.get(name);
     if (!lane || lane.current) return;
     if (!lane.waiting?.size) return void this.lanes.delete(name);
     if (!this.actions.hasGate(name)) return;
     const next = lane.waiting.values().next().value!;
     lane.waiting.delete(next);
-    this.giveTurn(lane, next, afterRun && next.task.overlap !== 'skip');
+    this.giveTurn(lane, next, after !== undefined && (after.backfill === true || next.task.overlap !== 'skip'));
   }
 
   /** Another worker had a run going in this lane from `since` until at least `until`. */

@@ -16,6 +16,16 @@ export const LIMITS = {
   resultBytes: 256 * 1024,
   /** An error's message, its stack and a log line are each cut to this many characters. */
   textLength: 16 * 1024,
+  parents: 1000,
+  /** The results of a dependant's parents together. */
+  inputsBytes: 2 * 1024 * 1024,
+  /** Each shard of a dependant has its own copy of them. */
+  allShardsInputsBytes: 64 * 1024 * 1024,
+  triggersPerBatch: 10_000,
+  runsPerBatch: 50_000,
+  /** In each of a calendar's two lists. */
+  calendarDates: 20_000,
+  backfillSlots: 100_000,
   logLinesPerAttempt: 10_000,
   /** One message between worker and server, and so all of a worker's definitions together. */
   frameBytes: 64 * 1024 * 1024,

@@ -5,6 +5,9 @@ export type OverlapPolicy = 'skip' | 'queue' | 'replace' | 'allow';
 export type MisfirePolicy = 'runOnce' | 'skip' | 'runAll';
 export type Routing = 'sticky' | 'roundRobin' | 'random' | 'leastBusy' | 'first' | 'last';
 
+/** Task ids that must all succeed first, or of which each success is followed. */
+export type DependsOn = string[] | { anyOf: string[] };
+
 export const HTTP_METHODS = ['GET', 'HEAD', 'POST', 'PUT', 'PATCH', 'DELETE'] as const;
 export const GLUE_TYPES = [
   'GLUE_GROOVY',
@@ -63,6 +66,12 @@ export interface TaskOptions<Params = unknown> {
   timeZone?: string;
   startAt?: Instant;
   endAt?: Instant;
+  /** Each slot is due later by up to this much: the same amount wherever it is worked out. */
+  jitter?: Duration;
+  /** The name of a calendar. Slots outside its working days are skipped. */
+  calendar?: string;
+  /** In place of a schedule. */
+  dependsOn?: DependsOn;
   /** JSON given to the handler. */
   params?: Params;
   timeout?: Duration;

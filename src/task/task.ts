@@ -1,10 +1,12 @@
+import { parseCron } from '../schedule/cron';
 import { parseDuration } from '../schedule/duration';
 import { createSchedule, type Schedule } from '../schedule/schedule';
+import { type Dependant, dependantOf } from './dependencies';
 import { handlerOf } from './hosted';
 import type { Definition, HttpOptions, MisfirePolicy, OverlapPolicy, Routing, XxlJobOptions } from './options';
 
 /** A definition ready for use: defaults filled in, durations in milliseconds, the schedule compiled. */
-export interface Task {
+export interface Task extends Dependant {
   readonly taskId: string;
   readonly handler: string;
   readonly http: HttpOptions | undefined;
@@ -12,6 +14,9 @@ export interface Task {
   readonly xxlJob: (XxlJobOptions & { readonly handler: string }) | undefined;
   /** Absent for a task that runs only when triggered. */
   readonly schedule: Schedule | undefined;
+  readonly jitter: number;
+  /** With the zone in which its dates are read. */
+  readonly calendar: { readonly name: string; readonly timeZone: string } | undefined;
   /** JSON text. */
   readonly params: string | null;
   readonly timeout: number | null;
@@ -25,7 +30,8 @@ export interface Task {
 }
 
 export function compileTask(definition: Definition, defaultTimeZone: string): Task {
-  const { taskId, backoff, timeout, params } = definition;
+  const { taskId, backoff, timeout, params, calendar } = definition;
+  const { parents, anyOf } = dependantOf(definition.dependsOn);
   const initial = parseDuration(backoff?.initial ?? 1000);
   return {
     taskId,
@@ -33,6 +39,11 @@ export function compileTask(definition: Definition, defaultTimeZone: string): Ta
     http: definition.http,
     xxlJob: definition.xxlJob && { ...definition.xxlJob, handler: definition.handler ?? '' },
     schedule: createSchedule(definition, defaultTimeZone),
+    jitter: parseDuration(definition.jitter ?? 0),
+    calendar:
+      calendar === undefined ? undefined : { name: calendar, timeZone: timeZoneOf(definition, defaultTimeZone) },
+    parents,
+    anyOf,
     params: params === undefined ? null : JSON.stringify(params),
     timeout: timeout === undefined ? null : parseDuration(timeout),
     retries: definition.retries ?? 0,
@@ -43,4 +54,8 @@ export function compileTask(definition: Definition, defaultTimeZone: string): Ta
     workerLabels: definition.workerLabels,
     shards: definition.shards ?? 1,
   };
+}
+
+export function timeZoneOf({ cron, dialect, timeZone }: Definition, defaultTimeZone: string): string {
+  return (cron === undefined ? undefined : parseCron(cron, dialect).timeZone) ?? timeZone ?? defaultTimeZone;
 }
