@@ -87,10 +87,10 @@ export class Installation {
   }
 
   /** This installation as something to measure. `schedule` starts the workers that declare the plan's tasks. */
-  scheduler(schedule: (plan: Plan) => Promise<unknown>): Scheduler {
+  scheduler(schedule: (plan: Plan & { startAt: number }) => Promise<unknown>): Scheduler {
     return {
       msPerTask: 0.1,
-      schedule,
+      schedule: (plan, startAt) => schedule({ ...plan, startAt }),
       drain: async () => (await Promise.all(this.workers.map((worker) => worker.call('drain')))).flat(),
       audit: (window, runs, lastSlot) => auditHistory(this.database, window, runs, lastSlot),
     };

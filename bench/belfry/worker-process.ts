@@ -5,7 +5,7 @@ import { serve } from '../harness/remote.js';
 import { APP, loadSdk, type TaskContext } from './sdk.js';
 
 /** Tasks that follow a plan, that are due once a year, or that only run when triggered. */
-export type TaskSet = Plan | { tasks: number; kind: 'rare' | 'triggered' };
+export type TaskSet = (Plan & { startAt?: number }) | { tasks: number; kind: 'rare' | 'triggered' };
 
 const { startWorker, task } = loadSdk();
 const ledger = new Ledger();
@@ -15,7 +15,8 @@ let worker: Awaited<ReturnType<typeof startWorker>>;
 function define(set: TaskSet, index: number): ReturnType<typeof task> {
   const triggered = 'kind' in set && set.kind === 'triggered';
   const schedule = triggered ? {} : { cron: 'kind' in set ? RARE_CRON : cronOf(set, index) };
-  return task({ taskId: taskId(index), ...schedule }, (run: TaskContext) => {
+  const startAt = 'startAt' in set && set.startAt !== undefined ? new Date(set.startAt) : undefined;
+  return task({ taskId: taskId(index), ...schedule, startAt }, (run: TaskContext) => {
     const started = now();
     const slot = run.scheduledAt.getTime();
     ledger.record(index, triggered ? (run.params as { calledAt: number }).calledAt : slot, started);
