@@ -25,6 +25,7 @@ export function show({ json }: JsonFlag, value: unknown, forPeople: () => void):
 
 /** Keeps line breaks and tabs. JSON stays the same JSON. */
 export function print(text: string): void {
+  if (process.stdout.listenerCount('error') === 0) process.stdout.on('error', endIfUnread);
   process.stdout.write(`${escaped(text, '\n\t')}\n`);
 }
 
@@ -72,6 +73,12 @@ export function progress(): { update(text: string): void; end(): void } {
       if (stderr.isTTY && shown.text) rewrite('');
     },
   };
+}
+
+/** A reader such as `head` has had enough. */
+function endIfUnread(error: NodeJS.ErrnoException): void {
+  if (error.code !== 'EPIPE') throw error;
+  process.exit();
 }
 
 function escaped(text: string, kept: string): string {
