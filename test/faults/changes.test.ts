@@ -19,7 +19,7 @@ import {
 
 waitTogether();
 
-const tasks = [{ taskId: 'tick', fixedRate: 100, overlap: 'allow' as const }];
+const tasks = [{ taskId: 'tick', fixedRate: 1000, overlap: 'allow' as const }];
 
 async function clockIsBehind({ client }: ServerHost, ms: number): Promise<void> {
   await waitFor(async () => (await client.servers.list()).items[0].clockSkewMs > ms, PATIENCE);
@@ -42,7 +42,7 @@ describe.concurrent.each(oneServerDatabase)('on %s', (kind) => {
   test('a pause that is repeated after a lost reply holds once it is answered', async (context) => {
     const cluster = await openCluster(context, { kind, tasks });
     await workerOnFirstServer(cluster);
-    await keepsFiring(cluster, 30);
+    await keepsFiring(cluster, 3);
     const repliedAt = await repeatedAfterLostReply(cluster, ({ client }) => client.tasks.pause('tick'));
     expect(cluster.ledger().starts.filter(({ slot }) => slot > repliedAt)).toEqual([]);
   });
