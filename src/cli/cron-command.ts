@@ -27,6 +27,7 @@ export function addCronCommand(program: Command): void {
 async function showCron(text: string, options: CronOptions, { args }: Command): Promise<void> {
   // The shell has split it, and has put file names in place of its stars.
   if (args.length > 1) throw new Error("Put the expression in quotes: belfry cron '0 0 2 * * ?'");
+  const { scheduleInWords } = await import('../api/schedule-words.js');
   const { parseCron } = await import('../schedule/cron.js');
   const { parseInstant } = await import('../schedule/instant.js');
   const { nextFireTimes } = await import('../schedule/next-fire-times.js');
@@ -36,8 +37,9 @@ async function showCron(text: string, options: CronOptions, { args }: Command): 
   const timeZone = checkTimeZone(prefixed ?? options.timeZone ?? hostTimeZone());
   const after = options.after === undefined ? undefined : new Date(parseInstant(options.after));
   const times = nextFireTimes(text, { dialect, timeZone, after, count: options.count });
-  show(options, { expression, dialect, timeZone, times }, () => {
-    print(`Read as ${dialect}, in ${timeZone}`);
+  const description = scheduleInWords({ taskId: '', cron: text, dialect }).en;
+  show(options, { expression, description, dialect, timeZone, times }, () => {
+    print(`${description} (read as ${dialect}, in ${timeZone})`);
     if (times.length === 0) note('It never fires again.');
     else print(times.map(wallClock(timeZone)).join('\n'));
   });

@@ -3,6 +3,7 @@
 import { Command } from 'commander';
 import { VERSION } from '../server/version';
 import { addAuditCommand } from './audit-command';
+import { addBackfillCommand } from './backfill-command';
 import { addCronCommand } from './cron-command';
 import { reportFailure } from './errors';
 import { addLogsCommand } from './logs-command';
@@ -24,6 +25,7 @@ const program = new Command('belfry')
 addServerCommand(program);
 addTaskCommands(program);
 addTriggerCommand(program);
+addBackfillCommand(program);
 addRunCommands(program);
 addLogsCommand(program);
 addWorkersCommand(program);

@@ -20,7 +20,7 @@ test('cron shows the next times in the zone, and refuses what is ambiguous or un
     '2',
   ];
   expect((await belfry(...args)).out).toContain(
-    'Sat 2030-03-30 09:00:00 GMT+01:00\nSun 2030-03-31 09:00:00 GMT+02:00\n',
+    'At 09:00 (read as quartz, in Europe/Berlin)\nSat 2030-03-30 09:00:00 GMT+01:00\nSun 2030-03-31 09:00:00 GMT+02:00\n',
   );
   expect(JSON.parse((await belfry(...args, '--json')).out).times).toEqual([
     '2030-03-30T08:00:00.000Z',
