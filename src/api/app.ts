@@ -13,10 +13,12 @@ import { Sessions } from '../access/sessions';
 import type { Tokens } from '../access/tokens';
 import type { Engine } from '../engine/engine';
 import { noAccess, Refused } from '../engine/errors';
+import type { Hosts } from '../executors/hosts';
 import { workerName } from '../executors/worker-messages';
 import { API_PATH } from '../protocol/api';
 import { HEARTBEAT_PATH } from '../protocol/messages';
 import { accessRoutes } from './access-routes';
+import { appSecretRoutes } from './app-secrets';
 import { backfillRoutes } from './backfills';
 import { calendarRoutes } from './calendars';
 import { graphRoutes } from './graphs';
@@ -29,6 +31,7 @@ import { taskStateRoutes } from './task-states';
 import { taskRoutes } from './tasks';
 import { triggerRoutes } from './triggers';
 import { workerRoutes } from './workers';
+import { xxlJobExecutorRoutes } from './xxl-job-executors';
 
 const ROUTES: ((api: Routes, engine: Engine) => void)[] = [
   taskRoutes,
@@ -40,20 +43,22 @@ const ROUTES: ((api: Routes, engine: Engine) => void)[] = [
   previewRoutes,
   runRoutes,
   workerRoutes,
+  appSecretRoutes,
 ];
 
 export async function createApp(
   engine: Engine,
   tokens: Tokens,
   logger: FastifyBaseLogger,
-  { version, trustProxy }: { version: string; trustProxy: string | undefined },
+  { hosts, version, trustProxy }: { hosts: Hosts; version: string; trustProxy: string | undefined },
 ): Promise<FastifyInstance> {
   const app: Routes = Fastify({
     loggerInstance: logger.child({}, { level: logger.level === 'info' ? 'warn' : logger.level }),
     trustProxy: trustProxy ?? false,
     bodyLimit: BODY_BYTES,
     requestTimeout: 60_000,
-    routerOptions: { maxParamLength: 2000 },
+    // Some XXL-JOB executors join URLs blindly.
+    routerOptions: { maxParamLength: 2000, ignoreDuplicateSlashes: true },
     frameworkErrors: (error, request, reply) => void handleError(error, request, reply),
   });
   app.setValidatorCompiler(validatorCompiler).setSerializerCompiler(serializerCompiler).setErrorHandler(handleError);
@@ -117,5 +122,6 @@ export async function createApp(
     },
     { prefix: API_PATH },
   );
+  await app.register(async (api: Routes) => xxlJobExecutorRoutes(api, engine, hosts));
   return app;
 }

@@ -41,6 +41,11 @@ export function addServerCommand(program: Command): void {
         .argParser(parseProxies),
     )
     .addOption(
+      new Option('--xxl-job-token <token>', 'serve XXL-JOB executors that have this access token').env(
+        'BELFRY_XXL_JOB_TOKEN',
+      ),
+    )
+    .addOption(
       new Option('--log-level <level>')
         .env('BELFRY_LOG_LEVEL')
         .choices(['debug', 'info', 'warn', 'error', 'silent'])

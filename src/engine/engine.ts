@@ -41,6 +41,8 @@ export class Engine {
   readonly claimer: Claimer;
   readonly gatekeeper: Gatekeeper;
   readonly recorder: Recorder;
+  /** When a task that needs a hosted worker was last saved here, on the monotonic clock. */
+  needsSavedAt = -Infinity;
   private readonly duties: Duty[];
   private stopping = false;
 

@@ -1,4 +1,5 @@
 import type { Hello } from '../protocol/messages';
+import type { Task } from '../task/task';
 import type { HeldRun } from './held-run';
 
 /** One connection to something that runs attempts. The engine knows no other way to reach code. */
@@ -10,6 +11,10 @@ export interface Executor {
   /** These staged runs will not be released. */
   drop(runs: readonly HeldRun[]): void;
   abort(run: HeldRun, reason: string): void;
+  /** Gives up the released runs that it certainly has not sent on. Only a hosted worker can know. */
+  recall?(): HeldRun[];
+  /** How busy it is as far as this task is concerned, where that is not simply how many runs it has going. */
+  load?(task: Task): number;
   /** The session is over. */
   close(): void;
 }

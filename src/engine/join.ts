@@ -1,3 +1,4 @@
+import type { Accepted } from '../protocol/messages';
 import type { Db } from '../store/db';
 import { readRuns, updateRuns } from '../store/runs';
 import type { RunRow, WorkerRow } from '../store/tables';
@@ -6,10 +7,11 @@ import { laneName } from '../task/lanes';
 import { compileTask } from '../task/task';
 import type { KnownTask } from './catalog';
 import type { Engine } from './engine';
-import { carryOver, handBack, type Started } from './epochs';
+import { carryOver, handBack, lockRunsOf, type Started } from './epochs';
 import { Refused } from './errors';
 import type { WorkerInfo } from './executor';
 import { HeldRun } from './held-run';
+import { isHosted } from './hosted';
 import { SILENT_GRACE_MS } from './reaper';
 import type { Session } from './session';
 
@@ -63,11 +65,25 @@ export async function join(engine: Engine, { info, epoch }: Session): Promise<Jo
     if (before.app !== info.app) throw new Refused('conflict', `The worker id "${id}" is in use by another app`);
     if (before.connection >= info.connection)
       throw new Refused('unavailable', 'The worker has connected again since this hello');
+    if (isHosted(info)) info.accepted = markedRunning(await lockRunsOf(tx, before.epoch));
     const set = { ...facts, state: 'connected', epoch, connection: info.connection } as const;
     await updateWorker(tx, id, set);
     const worker = { ...before, ...set };
     return { worker, ...(await takeOverRuns(engine, tx, info, before.epoch, worker)) };
   });
+}
+
+function markedRunning(rows: readonly RunRow[]): Accepted[] {
+  return rows
+    .filter(({ status }) => status === 'running')
+    .map(({ id, attempt, taskId, shard, startedAt, dueAt }) => [
+      id,
+      attempt,
+      taskId,
+      shard,
+      startedAt ?? dueAt,
+      'going',
+    ]);
 }
 
 async function takeOverRuns(

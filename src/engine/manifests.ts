@@ -3,6 +3,7 @@ import { type Declaration, deleteManifests, insertManifest, listManifests, readM
 import { listWorkers } from '../store/workers';
 import { checkDeclaration } from '../task/check';
 import type { Engine } from './engine';
+import { hostedHandlers } from './hosted';
 
 /** Besides the live ones, this many of an app's latest manifests say when a definition was first seen. */
 const RECENT = 3;
@@ -18,7 +19,7 @@ export class Manifests {
 
   /** The ids of the tasks in a manifest, or undefined if it is not stored. */
   async handlers(app: string, id: string): Promise<ReadonlySet<string> | undefined> {
-    const known = this.handlerSets.get(`${id} ${app}`);
+    const known = this.handlerSets.get(`${id} ${app}`) ?? hostedHandlers(id);
     if (known) return known;
     const declarations = await readManifest(this.engine.database.joining, app, id);
     return declarations && this.remember(app, id, declarations);

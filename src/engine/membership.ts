@@ -7,6 +7,7 @@ import { carryOver, handBack, type Started } from './epochs';
 import { Refused } from './errors';
 import type { Executor, WorkerInfo } from './executor';
 import { HeldRun } from './held-run';
+import { isHosted } from './hosted';
 import { adoptAccepted, join, startedBy } from './join';
 import { CLOSED_GRACE_MS, SILENT_GRACE_MS } from './reaper';
 import { hashOf } from './routing';
@@ -52,7 +53,7 @@ export class Membership {
     const { registrar, roster, log } = this.engine;
     const { workerId: id, app, labels, canary } = session.info;
     const joined = await this.change(session, () => join(this.engine, session));
-    const refused = canary ? [] : await registrar.apply(app, 'retryRefused');
+    const refused = canary || isHosted(session.info) ? [] : await registrar.apply(app, 'retryRefused');
     if (session.phase === 'ended') return;
 
     const { worker, unstarted, tasks } = joined;
@@ -142,8 +143,10 @@ export class Membership {
   }
 
   private async depart(session: Session, set: Partial<WorkerRow>): Promise<Departure> {
-    const departure = { info: session.info, started: [...startedBy(session.info), ...startedIn(session)], set };
+    const released = startedIn(session);
     if (this.changing.has(session)) await this.changing.get(session)?.catch(() => {});
+    // Only now: a hosted worker learns what it has accepted as it joins.
+    const departure = { info: session.info, started: [...startedBy(session.info), ...released], set };
     this.departures.add(departure);
     this.duty.kick();
     return departure;
@@ -176,6 +179,8 @@ export class Membership {
       const worker = await lockWorker(tx, info.workerId);
       if (worker?.app !== info.app || worker.connection !== info.connection || worker.state !== 'connected')
         return undefined;
+      // Two servers that race to host a worker try the same number.
+      if (worker.serverId !== this.engine.lease.serverId) return undefined;
       await handBack(tx, await carryOver(tx, worker.epoch, epoch, started));
       await updateWorker(tx, worker.id, { epoch, ...set });
       return epoch;

@@ -53,7 +53,7 @@ export class Placement {
   place(task: KnownTask, run: RunFacts, workers: readonly Member[], turn: number): Place {
     if (workers.length === 0) return unplaced(PARKED);
     const load = ({ id, session, running }: Member): number =>
-      (session?.running ?? running) + (this.picked.get(`${run.slot} ${id}`) ?? 0);
+      (session?.executor.load?.(task) ?? session?.running ?? running) + (this.picked.get(`${run.slot} ${id}`) ?? 0);
     const worker = route(task, workers, { shard: run.shard, turn, seed: run.slot }, load);
     // Counted after the last shard, so that all shards of a slot start from the same worker.
     if (task.routing === 'leastBusy' && run.shard === run.shardTotal - 1) {

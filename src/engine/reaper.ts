@@ -8,6 +8,7 @@ import { Duty } from './duty';
 import type { Engine } from './engine';
 import { carryOver, handBack, lockRunsOf, type Started } from './epochs';
 import { type Ending, finishRuns } from './finish';
+import { isHosted } from './hosted';
 import { LEASE_MS } from './lease';
 
 /** How long a worker has to come back after closing its connection, and after falling silent. */
@@ -113,8 +114,8 @@ async function lockWithLease(tx: Db, workerId: string): Promise<WorkerWithLease 
 }
 
 /** A server that died may have released whatever was due before its lease ended, and nothing later. */
-function mayHaveStarted(row: RunRow, { leaseUntil }: WorkerWithLease): boolean {
-  return row.status === 'running' || row.dueAt <= (leaseUntil ?? Infinity);
+function mayHaveStarted(row: RunRow, worker: WorkerWithLease): boolean {
+  return row.status === 'running' || (!isHosted(worker) && row.dueAt <= (worker.leaseUntil ?? Infinity));
 }
 
 function asLost(row: RunRow): Ending {

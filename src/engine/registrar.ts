@@ -11,6 +11,7 @@ import { compileTask } from '../task/task';
 import { Duty } from './duty';
 import type { Engine } from './engine';
 import { unsoundChanges } from './graph';
+import { declaresTasks } from './hosted';
 import { effectiveDefinition } from './overrides';
 import { lockTasks, saveTasks, type TaskChange } from './save-tasks';
 import { auditDeploy } from './task-audit';
@@ -169,7 +170,7 @@ function isInStep(task: StoredTask, declared: string | undefined): boolean {
 }
 
 function manifestIds(workers: readonly WorkerRow[]): string[] {
-  return [...new Set(workers.filter((worker) => !worker.canary).map((worker) => worker.manifest))].sort();
+  return [...new Set(workers.filter(declaresTasks).map((worker) => worker.manifest))].sort();
 }
 
 function keyOf(ids: string[]): string {

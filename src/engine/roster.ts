@@ -6,6 +6,7 @@ import { Duty } from './duty';
 import type { Engine } from './engine';
 import { type Candidate, canRun, hashOf } from './routing';
 import type { Session } from './session';
+import { orderExecutors } from './xxl-job-routing';
 
 export interface Member extends Candidate {
   readonly app: string;
@@ -37,9 +38,10 @@ export class Roster {
     return this.otherServers.length === 0;
   }
 
-  /** Oldest first. */
+  /** Oldest first, but XXL-JOB executors by address. */
   eligible(task: KnownTask, target: string | null = null): Member[] {
-    return this.byApp.get(task.app)?.filter((member) => canRun(member, task, target)) ?? [];
+    const members = this.byApp.get(task.app)?.filter((member) => canRun(member, task, target)) ?? [];
+    return task.xxlJob ? orderExecutors(task.xxlJob, members) : members;
   }
 
   /** Resolves when every healthy server has had time to read a change to a worker's row. */

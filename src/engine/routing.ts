@@ -1,4 +1,5 @@
 import type { Task } from '../task/task';
+import { onHashRing } from './xxl-job-routing';
 
 /** What routing knows of a worker that can take new runs. */
 export interface Candidate {
@@ -50,9 +51,9 @@ function pick<Worker extends Candidate>(
       return mix(hash ^ mix(seed)) % workers.length;
     // Rendezvous hashing: every server agrees, and a worker that comes or goes moves only its own share.
     case 'sticky':
-      return highest(workers, (worker) => mix(hash ^ worker.hash));
+      return task.xxlJob ? onHashRing(task.xxlJob, workers) : highest(workers, (worker) => mix(hash ^ worker.hash));
     case 'leastBusy':
-      return highest(workers, (worker) => mix(hash ^ worker.hash) / 2 ** 32 - load(worker));
+      return highest(workers, (worker) => (task.xxlJob ? 0 : mix(hash ^ worker.hash) / 2 ** 32) - load(worker));
   }
 }
 

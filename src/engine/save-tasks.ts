@@ -12,6 +12,7 @@ import { compileTask } from '../task/task';
 import type { Engine } from './engine';
 import { STOP_REASONS } from './finish';
 import { saveEdges } from './graph';
+import { saveNeeds } from './hosted-tasks';
 import { missedRecord } from './new-runs';
 import { effectiveDefinition, scheduleKey } from './overrides';
 import { REACH_MS } from './planner';
@@ -90,6 +91,7 @@ export async function saveTasks(engine: Engine, tx: Db, changes: readonly TaskCh
     changed.map(({ clock }) => clock),
   );
   await saveEdges(tx, changes);
+  await saveNeeds(engine, tx, changes);
   await insertRuns(tx, missed);
   await deleteCancelledSlots(tx, resumedEarly, now, lastCancelled, STOP_REASONS.pause);
   return saved.map(({ task, clock }) => ({ ...task, version, nextAt: clock.nextAt, plannedAt: clock.plannedAt }));

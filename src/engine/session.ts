@@ -7,8 +7,9 @@ import { Lanes } from '../task/lanes';
 import { hasMisfired, misfireCause } from '../task/misfire';
 import type { Engine } from './engine';
 import type { Executor, WorkerInfo } from './executor';
-import { neverStarted, STOP_REASONS } from './finish';
+import { neverStarted, type Outcome, STOP_REASONS } from './finish';
 import { attemptKey, byDueTime, type HeldRun } from './held-run';
+import { isHosted } from './hosted';
 import type { Member } from './roster';
 import { SessionGates } from './session-gates';
 
@@ -16,6 +17,8 @@ import { SessionGates } from './session-gates';
 export const CONFIRM_AFTER_MS = 1000;
 /** A run whose lane is free takes its turn this long before it is due, so that nothing is left to decide then. */
 const APPROACH_MS = 60;
+/** Of a burst, the first runs are on their way while the database confirms the next. */
+const CONFIRM_AT_ONCE = 500;
 
 /** One connection of a worker to this server, and the runs that it has in hand, from staging to result. */
 export class Session {
@@ -33,6 +36,8 @@ export class Session {
   private ready: HeldRun[] = [];
   private dropped: HeldRun[] = [];
   private flushing = false;
+  /** Its runs are all confirmed before they are released. */
+  private readonly hosted: boolean;
   /** Read once for a batch: the clock costs more than the rest of a decision. */
   private now = 0;
 
@@ -42,6 +47,7 @@ export class Session {
     readonly executor: Executor,
     public epoch: string,
   ) {
+    this.hosted = isHosted(info);
     this.gates = new SessionGates();
     this.lanes = new Lanes(info.concurrency ?? Infinity, {
       now: (run) => Math.max(this.scheduleFlush(), run.dueAt),
@@ -100,6 +106,19 @@ export class Session {
     return recorder.stored();
   }
 
+  /** Ends a released attempt of a hosted worker. It keeps its lane until it settles. */
+  conclude(run: HeldRun, outcome: Outcome): void {
+    run.state = 'ended';
+    this.engine.recorder.end(run, outcome);
+  }
+
+  /** The attempt is over, and some server has committed its result. */
+  recordedElsewhere(run: HeldRun): void {
+    run.state = 'ended';
+    this.settle(run);
+    this.recorded(run);
+  }
+
   /** The handler has returned or thrown, so the lane is free. */
   settle(run: HeldRun): void {
     if (run.settled || run.releasedAt === undefined) return;
@@ -126,6 +145,10 @@ export class Session {
   /** Takes no more runs, and lets go of those not released. Ending the epoch then hands them to other workers. */
   retire(): void {
     this.open = false;
+    for (const run of this.executor.recall?.() ?? []) {
+      Object.assign(run, { state: 'ready', releasedAt: undefined });
+      this.running--;
+    }
     const unstarted = [...this.runs.values()].filter((run) => run.unstarted);
     for (const run of unstarted) {
       this.end(run);
@@ -229,19 +252,26 @@ export class Session {
     const late: HeldRun[] = [];
     for (const run of runs) {
       if (run.state !== 'ready') continue;
-      if (now - run.dueAt <= CONFIRM_AFTER_MS) onTime.push(run);
+      if (now - run.dueAt <= CONFIRM_AFTER_MS) (this.hosted ? late : onTime).push(run);
       else if (!run.queued && this.missed(run, now)) this.withdraw(run, 'missed', misfireCause(run.task));
       else late.push(run);
     }
     this.release(onTime);
-    if (late.length > 0) void this.confirm(late, now);
+    if (late.length > 0) void this.confirmInTurn(late);
+  }
+
+  private async confirmInTurn(runs: HeldRun[]): Promise<void> {
+    for (let from = 0; from < runs.length; from += CONFIRM_AT_ONCE) {
+      const some = runs.slice(from, from + CONFIRM_AT_ONCE).filter((run) => run.state === 'ready');
+      await this.confirm(some, this.engine.clock.now());
+    }
   }
 
   private async confirm(runs: HeldRun[], now: number): Promise<void> {
     const { database, membership } = this.engine;
     const fences = runs.map(({ id, attempt }) => ({ id, attempt, epoch: this.epoch }));
     const confirmed = await confirmRuns(database.results, fences, Math.floor(now)).catch(() => undefined);
-    if (!confirmed) return membership.disconnect(this, 'the database could not confirm a late run');
+    if (!confirmed) return membership.disconnect(this, 'the database could not confirm a run');
     this.release(runs.filter((run) => run.state === 'ready' && confirmed.has(run.id)));
     // The recorder puts the stored reason in place of this one.
     for (const run of runs) if (run.state === 'ready') this.withdraw(run, 'cancelled', STOP_REASONS.cancel);
@@ -257,6 +287,6 @@ export class Session {
     }
     this.running += runs.length;
     this.executor.release(runs, now);
-    this.engine.recorder.watch(runs);
+    if (!this.hosted) this.engine.recorder.watch(runs);
   }
 }

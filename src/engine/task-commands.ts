@@ -16,6 +16,8 @@ import { requireCalendars } from './calendar-commands';
 import type { Engine } from './engine';
 import { noAccess, Refused } from './errors';
 import { unsoundChanges } from './graph';
+import { declaresTasks } from './hosted';
+import { saveNeeds, vetHostedChange } from './hosted-tasks';
 import { overlay, type Overrides, overridesOf } from './overrides';
 import { LOOK_AHEAD_MS } from './planner';
 import { lockTasks, overdueRecord, saveTasks, type TaskDraft } from './save-tasks';
@@ -106,11 +108,7 @@ export async function deleteTask(engine: Engine, by: Principal, taskId: string):
   const asked = await db.transaction(async (tx) => {
     const before = (await lockTasks(tx, [taskId])).get(taskId);
     if (!before || !sees(by, before.app)) throw noSuchTask(taskId);
-    if (
-      before.source === 'code' &&
-      !before.orphaned &&
-      (await listWorkers(tx, before.app)).some((worker) => !worker.canary)
-    ) {
+    if (before.source === 'code' && !before.orphaned && (await listWorkers(tx, before.app)).some(declaresTasks)) {
       throw new Refused(
         'conflict',
         `Task "${taskId}" is declared by running code. Remove it there first, or pause it.`,
@@ -119,6 +117,7 @@ export async function deleteTask(engine: Engine, by: Principal, taskId: string):
     const overdue = overdueRecord(engine, before, Math.floor(engine.clock.now()));
     await insertRuns(tx, overdue ? [overdue] : []);
     await deleteTasks(tx, [taskId]);
+    await saveNeeds(engine, tx, [{ before }]);
     await forgetApplied(tx, before);
     await audit(tx, engine.clock, by, [taskEntry('task.delete', before, undefined)]);
     return stopTasks(engine, tx, [before], 'delete');
@@ -154,7 +153,7 @@ async function changeTasks(
     const stored = await lockTasks(tx, taskIds);
     const changes = taskIds.map((taskId) => ({
       before: stored.get(taskId),
-      after: change(taskId, stored.get(taskId)),
+      after: vetHostedChange(by, stored.get(taskId), change(taskId, stored.get(taskId))),
     }));
     for (const error of (await unsoundChanges(engine, tx, changes)).values()) throw error;
     await requireCalendars(tx, changes);

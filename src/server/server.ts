@@ -5,6 +5,8 @@ import { type Logger, pino } from 'pino';
 import { type Credentials, ensureCredentials } from '../access/credentials';
 import { checkAdminToken, Tokens } from '../access/tokens';
 import { createApp } from '../api/app';
+import { checkXxlJobToken } from '../executors/app-secrets';
+import { Hosts } from '../executors/hosts';
 import { serveWorkers } from '../executors/worker-socket';
 import { parseDatabaseUrl } from '../store/url';
 import { startCore } from './core';
@@ -23,6 +25,8 @@ export interface ServerOptions {
   adminToken?: string | undefined;
   /** The addresses or ranges, separated by commas, of proxies whose X-Forwarded-* headers are believed. */
   trustProxy?: string | undefined;
+  /** The access token of XXL-JOB executors, for apps that have none of their own. */
+  xxlJobToken?: string | undefined;
   logLevel?: 'debug' | 'info' | 'warn' | 'error' | 'silent' | undefined;
 }
 
@@ -41,6 +45,7 @@ const REQUEST_GRACE_MS = 5000;
 export async function startServer(options: ServerOptions = {}): Promise<Server> {
   const { database: url = DEFAULTS.database, host = DEFAULTS.host, port = DEFAULTS.port } = options;
   const adminToken = options.adminToken === undefined ? undefined : checkAdminToken(options.adminToken);
+  const xxlJobToken = options.xxlJobToken?.trim() ? checkXxlJobToken(options.xxlJobToken.trim()) : undefined;
   const log: Logger = pino({
     level: options.logLevel ?? 'info',
     base: null,
@@ -51,11 +56,13 @@ export async function startServer(options: ServerOptions = {}): Promise<Server> 
   const core = await startCore({ database: url, timeZone: options.timeZone }, log);
   const { engine } = core;
   const { database } = engine;
+  const hosts = new Hosts(engine, xxlJobToken);
   let app: FastifyInstance | undefined;
   let closeSockets: (() => void) | undefined;
   let stopping: Promise<void> | undefined;
 
   async function shutDown(): Promise<void> {
+    await hosts.stop();
     engine.turnWorkersAway();
     closeSockets?.();
     const cutOff = setTimeout(() => app?.server.closeAllConnections(), REQUEST_GRACE_MS);
@@ -71,7 +78,7 @@ export async function startServer(options: ServerOptions = {}): Promise<Server> 
         ? await ensureCredentials(database.changes, credentialsFile(url), Math.floor(engine.clock.now()))
         : undefined;
     const tokens = new Tokens(database.joining, engine.clock, adminToken);
-    app = await createApp(engine, tokens, log, { version: VERSION, trustProxy: options.trustProxy });
+    app = await createApp(engine, tokens, log, { hosts, version: VERSION, trustProxy: options.trustProxy });
     closeSockets = serveWorkers(app.server, engine, tokens);
     await app.listen({ host, port });
     const address = `http://${host.includes(':') ? `[${host}]` : host}:${(app.server.address() as AddressInfo).port}`;

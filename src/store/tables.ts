@@ -5,6 +5,7 @@ import type { TaskState } from '../task/options';
 import { ACCESS_TABLES } from './access-tables';
 import { CHAIN_TABLES } from './chain-tables';
 import { flag, id, integer, key, nullable, real, type RowOf, table, text, time, word } from './columns';
+import { HOSTED_TABLES } from './hosted-tables';
 
 /** A `wakeAt` that never comes: the row costs no scanning until a change in its app's workers wakes it. */
 export const PARKED = 8_640_000_000_000_000;
@@ -25,6 +26,7 @@ export const TABLES = {
 
   ...ACCESS_TABLES,
   ...CHAIN_TABLES,
+  ...HOSTED_TABLES,
 
   belfryServers: table(
     {

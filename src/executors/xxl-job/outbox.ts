@@ -1,0 +1,119 @@
+import type { HeldRun } from '../../engine/held-run';
+import type { Ticket } from '../../store/hosted-tables';
+
+/** An executor handles one request at a time, so more than this would only make more attempts doubtful. */
+const SENDING_AT_ONCE = 16;
+const TICKETS_AT_ONCE = 500;
+
+export interface OutboxActions {
+  record(runs: readonly HeldRun[]): Promise<Ticket[]>;
+  /** Never rejects. Gives the cause if the executor certainly did not get it. */
+  send(run: HeldRun, ticket: Ticket): Promise<string | undefined>;
+  /** Called once nothing is on its way any more. */
+  halted(reason: string): void;
+}
+
+interface Job {
+  /** Attempts that have the job's turn: one, but for those taken over from another server. */
+  going: number;
+  waiting: HeldRun[];
+}
+
+/**
+ * The attempts that are released to one executor and not yet sent. A job has one attempt there at a time, because an
+ * executor can only kill, or be asked about, a whole job, and some ports have no queue.
+ */
+export class Outbox {
+  readonly unsent = new Set<HeldRun>();
+  sending = 0;
+  private readonly jobs = new Map<number, Job>();
+  private readonly toRecord: HeldRun[] = [];
+  private readonly toSend = new Map<HeldRun, Ticket>();
+  private recording = false;
+  private haltedFor: string | undefined;
+
+  constructor(private readonly actions: OutboxActions) {}
+
+  get busy(): boolean {
+    return this.recording || this.sending > 0;
+  }
+
+  /** How many attempts of the job are going or waiting. */
+  load(jobId: number): number {
+    const job = this.jobs.get(jobId);
+    return job ? job.going + job.waiting.length : 0;
+  }
+
+  add(runs: readonly HeldRun[]): void {
+    for (const run of runs) {
+      this.unsent.add(run);
+      const { jobId } = run.task.xxlJob!;
+      if (this.jobs.get(jobId)?.waiting.push(run)) continue;
+      this.takeTurn(jobId);
+      this.toRecord.push(run);
+    }
+    void this.record();
+  }
+
+  takeTurn(jobId: number): void {
+    if (!this.jobs.has(jobId)) this.jobs.set(jobId, { going: 0, waiting: [] });
+    this.jobs.get(jobId)!.going++;
+  }
+
+  endTurn(jobId: number): void {
+    const job = this.jobs.get(jobId)!;
+    if (--job.going > 0) return;
+    const next = job.waiting.shift();
+    if (!next) return void this.jobs.delete(jobId);
+    job.going = 1;
+    this.toRecord.push(next);
+    void this.record();
+  }
+
+  /** Sends no more. It waits for the requests on their way, since some may turn out not to have been sent. */
+  halt(reason: string): void {
+    this.haltedFor ??= reason;
+    this.pump();
+  }
+
+  private async record(): Promise<void> {
+    if (this.recording) return;
+    this.recording = true;
+    try {
+      while (this.toRecord.length > 0 && this.haltedFor === undefined) {
+        const runs = this.toRecord.splice(0, TICKETS_AT_ONCE).filter((run) => this.stillWanted(run));
+        const tickets = await this.actions.record(runs);
+        runs.forEach((run, index) => this.toSend.set(run, tickets[index]!));
+        this.pump();
+      }
+    } catch {
+      this.halt('the database could not record its attempts');
+    }
+    this.recording = false;
+  }
+
+  private pump(): void {
+    for (const [run, ticket] of this.toSend) {
+      if (this.sending >= SENDING_AT_ONCE || this.haltedFor !== undefined) break;
+      this.toSend.delete(run);
+      if (this.stillWanted(run)) void this.send(run, ticket);
+    }
+    if (this.haltedFor !== undefined && this.sending === 0) this.actions.halted(this.haltedFor);
+  }
+
+  private async send(run: HeldRun, ticket: Ticket): Promise<void> {
+    this.unsent.delete(run);
+    this.sending++;
+    const unreachable = await this.actions.send(run, ticket);
+    this.sending--;
+    if (unreachable !== undefined && run.state === 'released') this.unsent.add(run);
+    this.haltedFor ??= unreachable;
+    this.pump();
+  }
+
+  /** One that was cancelled or recalled passes its turn on. */
+  private stillWanted(run: HeldRun): boolean {
+    if (!this.unsent.has(run)) this.endTurn(run.task.xxlJob!.jobId);
+    return this.unsent.has(run);
+  }
+}

@@ -1,0 +1,35 @@
+import { once } from 'node:events';
+import { createServer, type IncomingHttpHeaders, type ServerResponse } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { text } from 'node:stream/consumers';
+import { onTestFinished } from 'vitest';
+
+export interface Received {
+  method: string;
+  path: string;
+  headers: IncomingHttpHeaders;
+  body: string;
+  response: ServerResponse;
+  closed: boolean;
+}
+
+/** A loopback HTTP server that keeps what it is sent. A request that `answer` leaves alone stays open. */
+export async function startReceiver(answer: (request: Received) => unknown = ({ response }) => response.end()) {
+  const requests: Received[] = [];
+  let connections = 0;
+  const server = createServer(async (request, response) => {
+    const { method = '', url: path = '', headers } = request;
+    const received = { method, path, headers, body: await text(request), response, closed: false };
+    response.on('close', () => (received.closed = true));
+    requests.push(received);
+    answer(received);
+  }).on('connection', () => connections++);
+  await once(server.listen({ port: 0, host: '127.0.0.1', backlog: 4096 }), 'listening');
+  const { port } = server.address() as AddressInfo;
+  function stop() {
+    server.close();
+    server.closeAllConnections();
+  }
+  onTestFinished(stop);
+  return { url: `http://127.0.0.1:${port}`, port, requests, connections: () => connections, stop };
+}
