@@ -10,6 +10,7 @@ const ONCE = 'an attempt starts at most once';
 const EARLY = 'nothing starts early';
 const CHANGES = 'an acknowledged change holds';
 const OVERLAP = 'overlap rules hold';
+const DEPENDANTS = 'a dependant runs once, after its parents';
 const STATUS = 'status tells the truth';
 
 const NEVER_STARTED = { workerId: null, startedAt: null, result: null, reason: 'why' };
@@ -100,6 +101,18 @@ const retried = (id: string, status: string): Edit =>
 const longOnA = all(start('2', { endedAt: 3050 }), start('3', { workerId: 'b' }), run('3', { workerId: 'b' }));
 const absent = worker({ absences: [{ from: 2050, to: 9000 }] });
 
+const child =
+  (slot: number, more?: Partial<Run>): Edit =>
+  (evidence) => {
+    succeed(evidence, `child${slot}${more?.origin ?? ''}`, slot, { taskId: 'child', ...more });
+    const at = slot + (more?.origin ? 400 : 200);
+    Object.assign(evidence.starts.at(-1)!, { at, endedAt: at + 1, inputs: { tick: [`${slot / 1000}/1`] } });
+  };
+const children = all(
+  ({ tasks }) => tasks.push({ taskId: 'child', dependsOn: ['tick'] }),
+  ...[1, 2, 3, 4, 5].map((second) => child(second * 1000)),
+);
+
 const SPOILT: [promise: string, what: string, edit: Edit][] = [
   [SLOTS, 'a slot with no run', noRun('3')],
   [SLOTS, 'the last slot with no run', noRun('5')],
@@ -136,6 +149,20 @@ const SPOILT: [promise: string, what: string, edit: Edit][] = [
   ],
   [OVERLAP, 'two at once', longOnA],
   [OVERLAP, 'a trigger beside a slot', extra(3050, { origin: 'x' })],
+  [DEPENDANTS, 'a dependant that never came', all(children, noRun('child3000'))],
+  [DEPENDANTS, 'a dependant that ran twice', all(children, child(3000, { origin: 'x' }))],
+  [
+    DEPENDANTS,
+    'a dependant of a failure',
+    all(children, start('3', { outcome: 'threw' }), run('3', { status: 'failed' })),
+  ],
+  [DEPENDANTS, 'a dependant before its parent', all(children, start('child3000', { at: 3050 }))],
+  [DEPENDANTS, 'a dependant with wrong inputs', all(children, start('child3000', { inputs: { tick: ['2/1'] } }))],
+  [
+    STATUS,
+    'a delayed run that was missed',
+    all(extra(3500, { origin: 'x', ...NEVER_STARTED, status: 'missed' }), noStart('extra5')),
+  ],
   [STATUS, 'a run left running', run('3', { status: 'running' })],
   [STATUS, 'a success that never started', noStart('3')],
   [STATUS, 'a success that threw', start('3', { outcome: 'threw' })],
@@ -149,6 +176,7 @@ const SPOILT: [promise: string, what: string, edit: Edit][] = [
 
 const SOUND: [what: string, edit: Edit][] = [
   ['a clean record', all()],
+  ['dependants that follow their parents', children],
   ['slots counted as missed', all(missed('2', 2), noRun('3'))],
   ['no slots after a pause', all(change({ kind: 'pause' }), noRun('4'), noRun('5'))],
   ['a retry that was owed', all(task({ retries: 1 }), retried('3', 'failed'))],

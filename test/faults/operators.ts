@@ -38,6 +38,11 @@ export class Operator {
     }
   }
 
+  /** An instant in the next few seconds, on the database's clock. */
+  soon(): number {
+    return Math.ceil(trueTime()) + (this.cluster.clockSteps.at(-1)?.offset ?? 0) + this.random.between(0, 6000);
+  }
+
   rest(upTo: number): Promise<void> {
     return sleep(this.random.between(0, upTo));
   }
@@ -73,14 +78,27 @@ export const edits =
 export const triggers =
   ({ taskId }: TaskSpec): Habit =>
   async (operator) => {
-    const { random, cluster } = operator;
+    const { random } = operator;
     await operator.rest(1500);
     const key = random.oneIn(2) ? `round-${operator.round}` : undefined;
-    const now = Math.ceil(trueTime()) + (cluster.clockSteps.at(-1)?.offset ?? 0);
-    const at = random.oneIn(2) ? now + random.between(0, 6000) : undefined;
+    const at = random.oneIn(2) ? operator.soon() : undefined;
     const trigger = { key, at: at === undefined ? undefined : new Date(at).toISOString() };
     const { reply, times } = await operator.ask((client) => client.tasks.trigger(taskId, trigger));
     operator.changes.push({ kind: 'trigger', taskId, runIds: reply.runIds, key, at, ...times });
+  };
+
+export const batches =
+  ({ taskId }: TaskSpec): Habit =>
+  async (operator) => {
+    await operator.rest(4000);
+    const delayed = Array.from({ length: 10 }, (_, index) => ({
+      key: `${operator.round}-${index}`,
+      at: operator.soon(),
+    }));
+    const items = delayed.map(({ key, at }) => ({ key, at: new Date(at).toISOString() }));
+    const { reply, times } = await operator.ask((client) => client.tasks.triggerBatch(taskId, items));
+    for (const [index, { runIds }] of reply.items.entries())
+      operator.changes.push({ kind: 'trigger', taskId, runIds, ...delayed[index], ...times });
   };
 
 export const cancels =

@@ -6,6 +6,7 @@ import { join } from 'node:path';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { allDatabases } from '../support/database-kinds';
 import { canRun } from '../support/system';
+import { waitFor } from '../support/wait';
 import { countBy, runTrial } from './trial';
 import { mixedWorkload } from './workload';
 
@@ -65,8 +66,12 @@ async function soak(): Promise<void> {
     workers: 4,
     gapMs: options.gap,
     patience: options.patience * 1000,
-    enough(dealt, cluster) {
-      const runs = countRuns(cluster.scratch.path);
+    async enough(dealt, cluster) {
+      // Faults keep in step with runs, or a slow machine would do little but restart.
+      let runs = 0;
+      const share = Math.min(1, dealt / options.faults) * options.runs;
+      const inStep = () => (runs = countRuns(cluster.scratch.path)) >= share;
+      await waitFor(inStep, { timeout: 10_000, interval: 250 }).catch(() => {});
       if (dealt % 20 === 0) console.log(`${seconds()} s: ${dealt} faults, ${runs} runs`);
       return dealt >= options.faults && runs >= options.runs;
     },

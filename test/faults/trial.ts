@@ -19,7 +19,7 @@ export interface TrialOptions extends Pick<ClusterOptions, 'kind' | 'mode' | 'cl
   /** The mean time from one fault to the next. */
   gapMs: number;
   /** Asked before each fault, with the number so far. */
-  enough(faults: number, cluster: Cluster): boolean;
+  enough(faults: number, cluster: Cluster): boolean | Promise<boolean>;
   /** How long the cluster has to catch up after the last fault. */
   patience?: number;
   /** A folder for the logs and ledgers of a trial that fails. */

@@ -12,6 +12,7 @@ import { type LedgerWorker, trueTime } from './ledger';
 const GRACE_MS = 5000;
 /** How long a worker may take to notice that a fault has ended its connection. */
 const NOTICE_MS = 3000;
+const DRAIN_TIMEOUT_MS = 25_000;
 
 export interface Happenings {
   /** When every task was registered. */
@@ -43,6 +44,7 @@ export async function verdict(
     const { lives: all } = cluster.workers.find(({ process }) => process.name === worker.name)!.process;
     const life = all.find(({ pid }) => pid === worker.pid)!;
     const endedAt = trueTime(life.endedAt);
+    const drainingAt = worker.statuses.find(({ status }) => status === 'draining')?.at ?? Infinity;
     const absences = absencesOf(
       worker,
       isolations.filter(({ name }) => name === worker.name),
@@ -51,7 +53,7 @@ export async function verdict(
     return {
       id: worker.id,
       endedAt: endedAt < stoppedAt ? endedAt : Infinity,
-      killed: life.end === 'SIGKILL',
+      killed: life.end === 'SIGKILL' || (drainingAt < stoppedAt && endedAt - drainingAt > DRAIN_TIMEOUT_MS),
       absences,
     };
   });

@@ -1,6 +1,6 @@
 // The tasks of a trial, and what operators do to them meanwhile.
 import { EVERY_SECOND, type TaskSpec } from './checker/evidence';
-import { cancels, cordons, edits, type Habit, pauses, triggers } from './operators';
+import { batches, cancels, cordons, edits, type Habit, pauses, triggers } from './operators';
 
 export interface Workload {
   tasks: TaskSpec[];
@@ -80,7 +80,17 @@ const SPECIAL_TASKS: TaskSpec[] = [
   { taskId: 'edited.spread', fixedRate: 1000, routing: 'random', behaviour: { spread: 300 } },
   { taskId: 'triggered.busy', fixedRate: 2000, routing: 'roundRobin', behaviour: { spread: 400 } },
   { taskId: 'triggered.shards', shards: 2, retries: 1, backoff, behaviour: { spread: 200, failRate: 0.2 } },
+  { taskId: 'delayed', retries: 1, backoff, behaviour: { failRate: 0.1 } },
   { taskId: 'cancelled', overlap: 'allow', retries: 2, backoff, behaviour: { spread: 1500, failRate: 0.5 } },
+];
+
+/** A map and a reduce, joined with a second root. */
+const CHAINED_TASKS: TaskSpec[] = [
+  { taskId: 'chain.map', fixedRate: 2000, shards: 3, retries: 1, backoff, behaviour: { spread: 400, failRate: 0.2 } },
+  { taskId: 'chain.side', fixedRate: 2000, routing: 'roundRobin' },
+  { taskId: 'chain.reduce', dependsOn: ['chain.map'], retries: 1, backoff, behaviour: { spread: 200, failRate: 0.1 } },
+  { taskId: 'chain.join', dependsOn: ['chain.reduce', 'chain.side'], shards: 2 },
+  { taskId: 'chain.either', dependsOn: { anyOf: ['chain.map', 'chain.side'] } },
 ];
 
 /** Quick tasks that fire every second, at twenty different instants. */
@@ -99,12 +109,13 @@ function bulkTasks(count: number): TaskSpec[] {
 export function mixedWorkload(bulk: number): Workload {
   const named = (prefix: string): TaskSpec[] => SPECIAL_TASKS.filter(({ taskId }) => taskId.startsWith(prefix));
   return {
-    tasks: [...policyTasks(), ...SPECIAL_TASKS, ...bulkTasks(bulk)],
+    tasks: [...policyTasks(), ...SPECIAL_TASKS, ...CHAINED_TASKS, ...bulkTasks(bulk)],
     habits: [
       ...named('paused').map(pauses),
       ...named('edited').map(edits),
       ...named('triggered').map(triggers),
       ...named('cancelled').map(cancels),
+      ...named('delayed').map(batches),
       cordons,
     ],
   };

@@ -61,6 +61,8 @@ function wrongEnd(
   start?: Start,
 ): string | undefined {
   if ((startedAt !== null) !== (start !== undefined)) return start ? 'it did start' : 'it never started';
+  // Triggers, delayed runs and retries wait for as long as it takes.
+  const isSlot = run.origin === '' && attempt === 1;
   switch (status) {
     case 'succeeded':
       return start?.outcome === 'returned' && run.result === `"${run.id}/${attempt}"` ? undefined : 'not its result';
@@ -69,11 +71,11 @@ function wrongEnd(
     case 'timedOut':
       return start && task.timeout !== undefined ? undefined : 'it had no time-out';
     case 'skipped':
-      return !start && ((task.overlap ?? 'skip') === 'skip' || task.dependsOn)
+      return !start && (task.dependsOn || (isSlot && (task.overlap ?? 'skip') === 'skip'))
         ? undefined
-        : 'skipped against the rules';
+        : 'wrongly skipped';
     case 'missed':
-      return start && 'it was not missed';
+      return !start && isSlot && !task.dependsOn ? undefined : 'wrongly missed';
     default:
       return status === 'cancelled' ? undefined : 'an unexpected status';
   }

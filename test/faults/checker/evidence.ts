@@ -48,7 +48,7 @@ export type Change = { taskId: string; askedAt: number; ackedAt: number } & (
 export interface WorkerLife {
   id: string;
   endedAt: number;
-  /** It was given no chance to hand in its results. */
+  /** It was killed, or could reach no server before its time to drain ran out. */
   killed: boolean;
   /** When faults aimed at this worker kept it out of touch for long enough to be presumed dead. */
   absences: Span[];

@@ -1,6 +1,7 @@
 // Holds the ledger against the schedule and against Belfry's history. It shares no code with Belfry.
 import { atMostOnce, trueStatus } from './attempts';
 import { changesHold } from './changes';
+import { dependantsOnce } from './dependants';
 import type { Check, Evidence } from './evidence';
 import { everySlotOnce } from './slots';
 import { noOverlap, nothingEarly } from './timing';
@@ -11,6 +12,7 @@ const PROMISES: Record<string, Check> = {
   'nothing starts early': nothingEarly,
   'an acknowledged change holds': changesHold,
   'overlap rules hold': noOverlap,
+  'a dependant runs once, after its parents': dependantsOnce,
   'status tells the truth': trueStatus,
 };
 
