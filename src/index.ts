@@ -1,9 +1,11 @@
 export { type Client, type ClientOptions, createClient } from './client/client';
 export { ApiError } from './client/request';
 export type * from './protocol/access';
+export type * from './protocol/alerts';
 export type * from './protocol/api';
 export type * from './protocol/bulk';
 export type * from './protocol/chains';
+export type * from './protocol/overview';
 export { nextFireTimes } from './schedule/next-fire-times';
 export { DefinitionError } from './task/check';
 export { LIMITS } from './task/limits';

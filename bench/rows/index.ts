@@ -1,5 +1,6 @@
 import type { Row } from '../harness/report.js';
 import { failover } from './failover.js';
+import { history } from './history.js';
 import { idle } from './idle.js';
 import { burst, cluster, minute, spread } from './punctuality.js';
 import { rate } from './rate.js';
@@ -18,6 +19,7 @@ export const ROWS: Record<string, Row> = {
   cluster,
   failover,
   idle,
+  history,
   load,
   cron,
 };

@@ -18,15 +18,20 @@ import { workerName } from '../executors/worker-messages';
 import { API_PATH } from '../protocol/api';
 import { HEARTBEAT_PATH } from '../protocol/messages';
 import { accessRoutes } from './access-routes';
+import { channelRoutes, incidentRoutes } from './alerts';
 import { appSecretRoutes } from './app-secrets';
 import { backfillRoutes } from './backfills';
 import { calendarRoutes } from './calendars';
 import { graphRoutes } from './graphs';
 import { allow, guardRoutes, OPEN } from './guard';
+import { logRoutes } from './logs';
+import { metricsRoute } from './metrics';
+import { overviewRoutes } from './overview';
 import { previewRoutes } from './preview';
 import { BODY_BYTES, handleError, sendProblem } from './problems';
 import { runRoutes } from './runs';
 import type { Routes } from './schemas';
+import { statsRoutes } from './stats';
 import { taskStateRoutes } from './task-states';
 import { taskRoutes } from './tasks';
 import { triggerRoutes } from './triggers';
@@ -42,6 +47,11 @@ const ROUTES: ((api: Routes, engine: Engine) => void)[] = [
   calendarRoutes,
   previewRoutes,
   runRoutes,
+  logRoutes,
+  overviewRoutes,
+  statsRoutes,
+  incidentRoutes,
+  channelRoutes,
   workerRoutes,
   appSecretRoutes,
 ];
@@ -104,6 +114,8 @@ export async function createApp(
       return { status: 'ok' as const };
     },
   );
+
+  metricsRoute(app, engine);
 
   app.post(
     HEARTBEAT_PATH,

@@ -3,29 +3,20 @@ import { visibleApps } from '../access/principal';
 import type { Engine } from '../engine/engine';
 import { cancelRun, noSuchRun, retryRun } from '../engine/run-commands';
 import { runId } from '../executors/worker-messages';
-import type { LogLineView, RunDetail } from '../protocol/api';
+import type { RunDetail } from '../protocol/api';
 import { RUN_STATUSES } from '../protocol/statuses';
 import { parseInstant } from '../schedule/instant';
 import { listRuns, readAttempts } from '../store/history';
-import { readLogs } from '../store/logs';
 import { readRuns } from '../store/runs';
 import type { RunRow } from '../store/tables';
 import { allow } from './guard';
 import { checked } from './problems';
 import { runDetail, runDetailSchema, runSchema, runView } from './run-view';
-import { instant, otherwise, pageOf, pageQuery, readCursor, type Routes, text, toIso, toPage } from './schemas';
+import { instant, otherwise, pageOf, pageQuery, readCursor, type Routes, text, toPage } from './schemas';
 
 const tags = ['runs'];
 const params = z.object({ id: text });
 const response = { 200: runDetailSchema, ...otherwise };
-
-const logLine: z.ZodType<LogLineView> = z.object({
-  attempt: z.int(),
-  line: z.int(),
-  at: instant,
-  level: z.enum(['debug', 'info', 'warn', 'error']),
-  message: z.string(),
-});
 
 export function runRoutes(api: Routes, engine: Engine): void {
   const { reading } = engine.database;
@@ -64,7 +55,7 @@ export function runRoutes(api: Routes, engine: Engine): void {
       const { limit, cursor, from, to, app, ...filter } = query;
       const after = readCursor(cursor, z.object({ slot: z.int(), id: runId }));
       const rows = await listRuns(
-        reading,
+        engine.database.history,
         { ...filter, apps: visibleApps(principal, app), from: bound('from', from), to: bound('to', to), after },
         Math.floor(engine.clock.now()),
         limit + 1,
@@ -100,30 +91,6 @@ export function runRoutes(api: Routes, engine: Engine): void {
       },
     );
   }
-
-  api.get(
-    '/runs/:id/logs',
-    {
-      config: allow('viewer', 'run', 'andWorkers'),
-      schema: {
-        tags,
-        summary: "Read a run's log, oldest line first",
-        params,
-        querystring: z.strictObject(pageQuery),
-        response: { 200: pageOf(logLine), ...otherwise },
-      },
-    },
-    async ({ params: { id }, query: { limit, cursor } }) => {
-      const after = readCursor(cursor, z.object({ attempt: z.int32(), line: z.int32() })) ?? { attempt: 0, line: 0 };
-      const rows = await readLogs(reading, (await find(id)).id, after, limit + 1);
-      return toPage(
-        rows,
-        limit,
-        (row) => ({ ...row, at: toIso(row.at) }),
-        ({ attempt, line }) => ({ attempt, line }),
-      );
-    },
-  );
 }
 
 /** A `+` that was not escaped in the query arrives as a space. */

@@ -53,8 +53,12 @@ export function toPage<Row, Item>(
   const last = rows.length > limit ? rows[limit - 1] : undefined;
   return {
     items: rows.slice(0, limit).map(view),
-    nextCursor: last ? Buffer.from(JSON.stringify(position(last))).toString('base64url') : null,
+    nextCursor: last ? toCursor(position(last)) : null,
   };
+}
+
+export function toCursor(position: unknown): string {
+  return Buffer.from(JSON.stringify(position)).toString('base64url');
 }
 
 export function readCursor<Position>(cursor: string | undefined, shape: z.ZodType<Position>): Position | undefined {

@@ -4,14 +4,13 @@ import { effectiveDefinition, overridesOf } from '../engine/overrides';
 import { LOOK_AHEAD_MS } from '../engine/planner';
 import type { TaskView } from '../protocol/api';
 import type { StoredTask } from '../store/tasks';
+import { OVERDUE_AFTER_MS } from '../store/troubles';
 import { hideSecrets } from '../task/hosted';
 import { dueTime, slotDueAfter } from '../task/jitter';
 import { type Definition, GLUE_TYPES, HTTP_METHODS } from '../task/options';
 import { compileTask } from '../task/task';
+import { recentSchema } from './recent-runs';
 import { duration, instant, toIso } from './schemas';
-
-/** A task that is being planned this moment is not overdue. */
-const OVERDUE_AFTER_MS = 1000;
 
 export const taskState = z.enum(['active', 'paused', 'shadow']);
 
@@ -41,6 +40,9 @@ export const optionShapes = {
   routing: z.enum(['sticky', 'roundRobin', 'random', 'leastBusy', 'first', 'last']),
   workerLabels: z.record(z.string(), z.string()),
   shards: z.union([z.int(), z.literal('workers')]),
+  retention: duration,
+  warnAfter: duration,
+  alertEmails: z.array(z.string()),
   initialState: taskState,
   handler: z.string(),
   http: z.object({
@@ -73,6 +75,7 @@ export const taskSchema: z.ZodType<TaskView> = z
     overrides: options,
     unregisteredParents: z.array(z.string()).exactOptional(),
     calendarWarning: z.string().nullable().exactOptional(),
+    recent: recentSchema.optional(),
   })
   .meta({ id: 'Task' });
 

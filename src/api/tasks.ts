@@ -3,12 +3,15 @@ import { visibleApps } from '../access/principal';
 import type { Engine } from '../engine/engine';
 import { Refused } from '../engine/errors';
 import { deleteTask, noSuchTask, overrideTask, putTask } from '../engine/task-commands';
+import { ATTENTIONS } from '../protocol/overview';
 import { readTasks } from '../store/tasks';
+import { tasksNeeding } from '../store/troubles';
 import { checkAppName, checkDefinition } from '../task/check';
 import { isRecord } from '../task/check-values';
 import { findTasks } from './find-tasks';
 import { allow } from './guard';
 import { checked } from './problems';
+import { addRecentRuns, recentCount } from './recent-runs';
 import { otherwise, pageOf, pageQuery, readCursor, type Routes, text, toPage } from './schemas';
 import { addContext, fullView } from './task-context';
 import { optionShapes, taskSchema, taskState, taskView } from './task-view';
@@ -37,6 +40,8 @@ export function taskRoutes(api: Routes, engine: Engine): void {
     state: taskState.optional(),
     q: text.optional(),
     tag: text.optional(),
+    attention: z.enum(ATTENTIONS).optional(),
+    recent: recentCount.optional(),
     ...pageQuery,
   });
   api.get(
@@ -46,9 +51,10 @@ export function taskRoutes(api: Routes, engine: Engine): void {
       schema: { tags, summary: 'List tasks, by id', querystring, response: { 200: pageOf(taskSchema), ...otherwise } },
     },
     async ({ query, principal }) => {
-      const { limit, cursor, app, ...filter } = query;
+      const { limit, cursor, app, attention, recent, ...filter } = query;
+      const among = attention && tasksNeeding(attention, Math.floor(engine.clock.now()));
       const apps = visibleApps(principal, app);
-      const rows = await findTasks(reading, { ...filter, apps, after: readCursor(cursor, text) }, limit + 1);
+      const rows = await findTasks(reading, { ...filter, apps, among, after: readCursor(cursor, text) }, limit + 1);
       const page = toPage(
         rows,
         limit,
@@ -56,6 +62,7 @@ export function taskRoutes(api: Routes, engine: Engine): void {
         (row) => row.taskId,
       );
       await addContext(engine, page.items);
+      if (recent) await addRecentRuns(engine, page.items, recent);
       return page;
     },
   );

@@ -16,6 +16,20 @@ export function addServerCommand(program: Command): void {
         .default(DEFAULTS.database),
     )
     .addOption(
+      new Option('--read-database <url>', 'a replica, for lists of runs and for charts').env('BELFRY_READ_DATABASE'),
+    )
+    .addOption(
+      new Option('--retention <duration>', 'how long ended runs are kept; stored for all servers (at first: 30d)').env(
+        'BELFRY_RETENTION',
+      ),
+    )
+    .addOption(
+      new Option(
+        '--overdue-after <duration>',
+        'how long a task waits for a worker before an alert; stored for all servers (at first: 30s)',
+      ).env('BELFRY_OVERDUE_AFTER'),
+    )
+    .addOption(
       new Option('--host <address>', 'the address to listen on')
         .env('BELFRY_HOST')
         .default(DEFAULTS.host)

@@ -20,6 +20,7 @@ import { LIMITS } from '../task/limits';
 import { serverAddress } from '../worker/server-address';
 import { type AccessClient, accessClient } from './access';
 import { type ChainCalls, chainCalls } from './chains';
+import { followLog, type MonitoringClient, monitoringClient } from './monitoring';
 import { requester } from './request';
 
 export interface ClientOptions {
@@ -30,7 +31,7 @@ export interface ClientOptions {
 }
 
 /** The HTTP API. A call that the server refuses rejects with an `ApiError`. */
-export interface Client extends AccessClient, ChainCalls {
+export interface Client extends AccessClient, ChainCalls, MonitoringClient {
   tasks: {
     list(query?: TaskQuery): Promise<Page<TaskView>>;
     get(taskId: string): Promise<TaskView>;
@@ -59,6 +60,8 @@ export interface Client extends AccessClient, ChainCalls {
     retry(id: string): Promise<RunDetail>;
     graph(id: string): Promise<ExecutionGraph>;
     logs(id: string, query?: PageQuery): Promise<Page<LogLineView>>;
+    /** The run's log from its first line, as it is written, until the run has ended. */
+    follow(id: string): AsyncIterable<LogLineView>;
   };
   workers: {
     list(query?: PageQuery & { app?: string }): Promise<Page<WorkerView>>;
@@ -77,6 +80,7 @@ export function createClient(options: ClientOptions = {}): Client {
   const run = (id: string): string => `/runs/${encodeURIComponent(id)}`;
   const worker = (id: string): string => `/workers/${encodeURIComponent(id)}`;
   return {
+    ...monitoringClient(request),
     tasks: {
       list: (query) => request('GET', '/tasks', { query }),
       get: (taskId) => request('GET', task(taskId)),
@@ -103,6 +107,7 @@ export function createClient(options: ClientOptions = {}): Client {
       retry: (id) => request('POST', `${run(id)}/retry`),
       graph: (id) => request('GET', `${run(id)}/graph`),
       logs: (id, query) => request('GET', `${run(id)}/logs`, { query }),
+      follow: (id) => followLog(request, run(id)),
     },
     workers: {
       list: (query) => request('GET', '/workers', { query }),

@@ -11,8 +11,9 @@ import { lockClocks } from '../store/clocks';
 import type { Db } from '../store/db';
 import { readEdges } from '../store/dependencies';
 import { BRANCH, nameOf, type RunKey, runsByKey, type RunSummary, runsWithBranches } from '../store/executions';
-import { insertRuns, type NewRun, readRuns, type RunUpdate, updateRuns } from '../store/runs';
+import { insertRuns, lockRuns, type NewRun, readRuns, type RunUpdate, updateRuns } from '../store/runs';
 import type { RunRow } from '../store/tables';
+import { hasEnded, tallyRuns, untallyRuns } from '../store/tallies';
 import type { Engine } from './engine';
 import { Refused } from './errors';
 import { shardTotalOf, slotRun } from './new-runs';
@@ -109,7 +110,23 @@ async function settle(engine: Engine, tx: Db, joins: Join[]): Promise<RunKey[]> 
       inserts.push({ ...run, origin, cause: 'dependency', ...columns });
     }
   }
-  await updateRuns(tx, updates);
+  await rewriteStandIns(tx, updates);
   await insertRuns(tx, inserts);
   return passedOver;
+}
+
+/** A stand-in has ended, and was tallied so. */
+async function rewriteStandIns(tx: Db, updates: RunUpdate[]): Promise<void> {
+  const before = new Map(
+    (
+      await lockRuns(
+        tx,
+        updates.map(({ id }) => id),
+      )
+    ).map((row) => [row.id, row]),
+  );
+  await untallyRuns(tx, [...before.values()].filter(hasEnded));
+  await updateRuns(tx, updates);
+  const after = updates.flatMap((update) => (before.has(update.id) ? [{ ...before.get(update.id)!, ...update }] : []));
+  await tallyRuns(tx, after.filter(hasEnded));
 }

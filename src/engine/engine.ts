@@ -86,7 +86,8 @@ export class Engine {
 
     const engine = new Engine(database, log, stored);
     await engine.lease.renew();
-    for (const duty of [engine.lease.duty, engine.recorder.duty, ...engine.duties]) duty.start();
+    for (const duty of [engine.lease.duty, engine.recorder.duty, engine.recorder.logs.duty, ...engine.duties])
+      duty.start();
     return engine;
   }
 
@@ -117,6 +118,6 @@ export class Engine {
     await Promise.race([handOver, sleep(STOP_MS, undefined, { signal: patience.signal })]).catch(() => {});
     patience.abort();
     this.database.interrupt();
-    await Promise.all([this.recorder.duty.stop(), this.lease.end().catch(() => {})]);
+    await Promise.all([this.recorder.duty.stop(), this.recorder.logs.duty.stop(), this.lease.end().catch(() => {})]);
   }
 }

@@ -6,6 +6,7 @@ import type { Db } from '../store/db';
 import { runsByKey } from '../store/executions';
 import { insertAttempts, type RunUpdate, updateRuns } from '../store/runs';
 import { type AttemptRow, isLive, type RunRow, type Stop } from '../store/tables';
+import { hasEnded, tallyRuns, untallyRuns } from '../store/tallies';
 import { retryDelay } from '../task/retry';
 import { advanceBackfills } from './backfills';
 import type { KnownTask } from './catalog';
@@ -75,10 +76,19 @@ export async function finishRuns(engine: Engine, tx: Db, endings: readonly Endin
     }
   }
   await updateRuns(tx, updates);
+  // A late result replaces `lost`.
+  await untallyRuns(tx, endings.map(({ row }) => row).filter(hasEnded));
+  await tallyRuns(tx, final, (run) => noticeOf(run, now));
   await retryRuns(tx, retries);
   await restartDelays(tx, tasks, final, now);
   await advanceBackfills(engine, tx, tasks, final);
   await followRuns(engine, tx, final);
+}
+
+/** For an end that alerts should look at: the instant from which a successful run shows that the task has recovered. */
+function noticeOf({ status, slot }: RunRow, now: number): number | null {
+  if (status === 'missed' || status === 'skipped') return slot;
+  return status === 'failed' || status === 'timedOut' || status === 'lost' ? now : null;
 }
 
 /** `row` is locked, and shows how its attempt ended. */

@@ -6,7 +6,7 @@ import type { Session } from './session';
 
 export type RunFacts = Pick<
   RunRow,
-  'id' | 'slot' | 'shard' | 'shardTotal' | 'origin' | 'cause' | 'attempt' | 'dueAt' | 'params'
+  'id' | 'app' | 'slot' | 'shard' | 'shardTotal' | 'origin' | 'cause' | 'attempt' | 'dueAt' | 'params'
 > &
   Partial<Pick<RunRow, 'inputs'>>;
 
@@ -28,6 +28,7 @@ export function attemptKey(runId: string, attempt: number): string {
  */
 export class HeldRun implements LaneRun {
   readonly id: string;
+  readonly app: string;
   readonly attempt: number;
   readonly slot: number;
   readonly shard: number;
@@ -57,6 +58,7 @@ export class HeldRun implements LaneRun {
     facts: RunFacts,
   ) {
     this.id = facts.id;
+    this.app = facts.app;
     this.attempt = facts.attempt;
     this.slot = facts.slot;
     this.shard = facts.shard;

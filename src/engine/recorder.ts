@@ -1,20 +1,22 @@
-import type { LogLine } from '../protocol/messages';
 import { BATCH_ROWS } from '../store/batch';
 import type { Db } from '../store/db';
 import { updateUnlessParent } from '../store/dependencies';
 import { markLingering } from '../store/gates';
-import { insertLogs } from '../store/logs';
 import { type Fence, lockRuns, updateFenced } from '../store/runs';
-import type { LogRow, RunRow } from '../store/tables';
+import type { RunRow } from '../store/tables';
+import { type EndedRun, tallyRuns } from '../store/tallies';
 import { Duty } from './duty';
 import type { Engine } from './engine';
 import { type Ending, finalColumns, finishRuns, type Outcome, STOP_REASONS } from './finish';
 import type { HeldRun } from './held-run';
+import { Histogram } from './histogram';
+import { LogWriter } from './log-writer';
 
 /** Most runs are over by then, and are never written as running. */
 const RUNNING_AFTER_MS = 250;
 const IDLE_MS = 60_000;
 const OVERLOAD = 100_000;
+const LAG_BOUNDS_MS = [1, 2, 5, 10, 25, 50, 100, 250, 500, 1000, 2500, 10_000, 60_000];
 
 interface End {
   run: HeldRun;
@@ -25,7 +27,6 @@ interface End {
 /** What is to be written together, and who waits for it. */
 class Batch {
   readonly ends: End[] = [];
-  readonly logs: LogRow[] = [];
   readonly progress = new Map<HeldRun, number>();
   readonly waiters: (() => void)[] = [];
 }
@@ -35,13 +36,18 @@ export class Recorder {
   readonly duty: Duty;
   /** Tasks that had dependants when last looked at. Only a hint: it spares their batches a second attempt. */
   readonly knownParents = new Set<string>();
+  readonly logs: LogWriter;
+  /** In milliseconds, of the attempts recorded here. */
+  readonly lag = new Histogram(LAG_BOUNDS_MS);
+  /** How many ends are not yet stored. */
+  backlog = 0;
   private readonly queue: Batch[] = [];
   private filling: Batch | undefined;
-  private backlog = 0;
   private watched: (readonly HeldRun[])[] = [];
 
   constructor(private readonly engine: Engine) {
     this.duty = new Duty('recorder', engine.log, () => this.pass());
+    this.logs = new LogWriter(engine);
   }
 
   get overloaded(): boolean {
@@ -50,19 +56,19 @@ export class Recorder {
 
   end(run: HeldRun, outcome: Outcome): void {
     this.backlog++;
-    this.batch().ends.push({ run, fence: fenceOf(run), outcome });
-  }
-
-  log([runId, attempt, line, at, level, message]: LogLine): void {
-    this.batch().logs.push({ runId, attempt, line, at: Math.floor(at), level, message });
+    const end = { run, fence: fenceOf(run), outcome };
+    // After its own lines, so that whoever sees a run ended has its whole log.
+    if (this.logs.idle) this.batch().ends.push(end);
+    else this.logs.after(run, () => this.batch().ends.push(end));
   }
 
   progress(run: HeldRun, fraction: number): void {
     this.batch().progress.set(run, fraction);
   }
 
-  /** Resolves when everything given so far is committed. */
-  stored(): Promise<void> {
+  /** Resolves when everything given so far is committed. With `runs`, other attempts' logs are not waited for. */
+  async stored(runs?: Iterable<HeldRun>): Promise<void> {
+    if (!this.logs.idle) await this.logs.stored(runs);
     return new Promise((resolve) => (this.queue.at(-1) ?? this.batch()).waiters.push(resolve));
   }
 
@@ -84,7 +90,6 @@ export class Recorder {
     const batch = this.queue[0];
     if (batch) {
       if (batch === this.filling) this.filling = undefined;
-      await insertLogs(db, batch.logs);
       await updateFenced(
         db,
         [...batch.progress].map(([run, progress]) => ({ where: fenceOf(run), set: { progress } })),
@@ -92,7 +97,10 @@ export class Recorder {
       await this.writeEnds(db, batch.ends);
       this.queue.shift();
       this.backlog -= batch.ends.length;
-      for (const { run } of batch.ends) run.session.recorded(run);
+      for (const { run, outcome } of batch.ends) {
+        if (outcome.startedAt !== null) this.lag.observe(Math.max(0, outcome.startedAt - run.dueAt));
+        run.session.recorded(run);
+      }
       for (const resolve of batch.waiters) resolve();
     }
     const wait = await this.markRunning(db);
@@ -105,12 +113,7 @@ export class Recorder {
       this.knownParents.size > 0 ? ends.filter(({ run }) => this.knownParents.has(run.task.taskId)) : [],
     );
     const goesPlain = parents.size > 0 ? (end: End): boolean => isPlain(end) && !parents.has(end) : isPlain;
-    const plain = ends.filter(goesPlain);
-    const written = await updateUnlessParent(
-      db,
-      plain.map(({ fence, outcome }) => ({ where: fence, set: finalColumns(outcome) })),
-    );
-    const rest = written === plain.length ? ends.filter((end) => !goesPlain(end)) : ends;
+    const rest = (await writePlain(db, ends.filter(goesPlain))) ? ends.filter((end) => !goesPlain(end)) : ends;
     if (rest.length === 0) return;
     await markLingering(db, [...new Set(rest.flatMap(({ run }) => (run.settled ? [] : (run.lane ?? []))))]);
 
@@ -149,6 +152,29 @@ export class Recorder {
     this.watched.splice(0, ripe);
     return this.watched[0] ? Math.max(1, RUNNING_AFTER_MS - age(this.watched[0])) : IDLE_MS;
   }
+}
+
+class SomeMovedOn extends Error {}
+
+/** All or none, so that the tally is of exactly the runs written. Says which. */
+async function writePlain(db: Db, ends: End[]): Promise<boolean> {
+  if (ends.length === 0) return true;
+  const changes = ends.map(({ fence, outcome }) => ({ where: fence, set: finalColumns(outcome) }));
+  try {
+    await db.transaction(async (tx) => {
+      if ((await updateUnlessParent(tx, changes)) !== ends.length) throw new SomeMovedOn();
+      await tallyRuns(tx, ends.map(endedRun));
+    });
+    return true;
+  } catch (error) {
+    if (error instanceof SomeMovedOn) return false;
+    throw error;
+  }
+}
+
+function endedRun({ run, outcome: { status, startedAt, durationMs } }: End): EndedRun {
+  const { id, app, slot, dueAt, task } = run;
+  return { id, taskId: task.taskId, app, slot, dueAt, status, startedAt, durationMs };
 }
 
 function fenceOf({ id, attempt, session }: HeldRun): Fence {

@@ -38,6 +38,11 @@ export class Roster {
     return this.otherServers.length === 0;
   }
 
+  /** Of the live servers, the one with the lowest id does the chores. */
+  get doesChores(): boolean {
+    return this.otherServers.every((id) => id > this.engine.lease.serverId);
+  }
+
   /** Oldest first, but XXL-JOB executors by address. */
   eligible(task: KnownTask, target: string | null = null): Member[] {
     const members = this.byApp.get(task.app)?.filter((member) => canRun(member, task, target)) ?? [];

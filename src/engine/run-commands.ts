@@ -3,6 +3,7 @@ import { audit, type AuditEntry } from '../access/audit';
 import type { Principal } from '../access/principal';
 import { lockRuns } from '../store/runs';
 import type { RunRow } from '../store/tables';
+import { untallyRuns } from '../store/tallies';
 import { isStandIn, retryStandIn } from './dependants';
 import type { Engine } from './engine';
 import { Refused } from './errors';
@@ -50,6 +51,7 @@ export async function retryRun(engine: Engine, by: Principal, run: RunRow): Prom
     }
     // The id may have passed to another app since.
     if ((await engine.catalog.current(tx, [row.taskId])).get(row.taskId)?.app !== row.app) throw noSuchTask(row.taskId);
+    await untallyRuns(tx, [row]);
     // A planned run that was cancelled may not be due yet.
     await retryRuns(tx, [{ row, dueAt: Math.max(row.slot, Math.floor(engine.clock.now())) }]);
     await audit(tx, engine.clock, by, [runEntry('run.retry', row, { status: 'pending', attempt: row.attempt + 1 })]);

@@ -1,4 +1,5 @@
 // Every change to a task, from code or from the API, is written here, under the lock of the task's clock.
+import { parseDuration } from '../schedule/duration';
 import type { Schedule } from '../schedule/schedule';
 import { lockClocks, updateClocks } from '../store/clocks';
 import { storable } from '../store/columns';
@@ -17,7 +18,7 @@ import { missedRecord } from './new-runs';
 import { effectiveDefinition, scheduleKey } from './overrides';
 import { REACH_MS } from './planner';
 
-export type TaskDraft = Omit<TaskRow, 'search' | 'updatedAt'>;
+export type TaskDraft = Omit<TaskRow, 'search' | 'retentionMs' | 'warnAfterMs' | 'updatedAt'>;
 
 export interface TaskChange {
   /** From `lockTasks`; undefined for a new task. */
@@ -49,6 +50,8 @@ export async function saveTasks(engine: Engine, tx: Db, changes: readonly TaskCh
       state,
       orphaned,
       search: searchText(effective),
+      retentionMs: effective.retention === undefined ? null : parseDuration(effective.retention),
+      warnAfterMs: warnAfterMs(effective),
       updatedAt: Math.max(now, before?.updatedAt ?? 0),
     };
 
@@ -114,4 +117,10 @@ function firstSlot(schedule: Schedule, now: number, plannedAt: number, resuming:
 
 function searchText({ taskId, name, tags = [] }: Definition): string {
   return storable([taskId, name ?? '', ...tags].join('\n').toLowerCase());
+}
+
+/** A timeout says how long is too long already, and ends the run with an alert of its own. */
+function warnAfterMs({ warnAfter, timeout }: Definition): number | null {
+  if (warnAfter !== undefined) return parseDuration(warnAfter);
+  return timeout === undefined ? null : parseDuration(timeout) + 60_000;
 }

@@ -91,19 +91,26 @@ export class Session {
       const run = this.runs.get(attemptKey(runId, attempt));
       return run?.releasedAt === undefined ? undefined : run;
     };
-    for (const line of logs) if (released(line[0], line[1])) recorder.log(line);
+    const logging = new Set<HeldRun>();
+    for (const line of logs) {
+      const run = released(line[0], line[1]);
+      if (!run) continue;
+      recorder.logs.add(run, line);
+      logging.add(run);
+    }
     for (const [runId, attempt, fraction] of progress) {
       const run = released(runId, attempt);
       if (run) recorder.progress(run, fraction);
     }
     for (const [runId, attempt, status, startedAt, durationMs, value, reason, settled] of results) {
       const run = released(runId, attempt);
+      if (run && !recorder.logs.idle) logging.add(run);
       if (run?.state !== 'released') continue;
       run.state = 'ended';
       recorder.end(run, { status, startedAt: Math.floor(startedAt), durationMs, value, reason });
       if (settled) this.settle(run);
     }
-    return recorder.stored();
+    return recorder.stored(logging);
   }
 
   /** Ends a released attempt of a hosted worker. It keeps its lane until it settles. */

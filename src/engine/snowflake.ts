@@ -2,6 +2,11 @@ const EPOCH = Date.UTC(2020, 0, 1);
 const SEQUENCES = 4096;
 export const NODES = 1024;
 
+/** No id made at this time or later is lower. */
+export function firstIdAt(time: number): string {
+  return (BigInt(Math.max(0, Math.floor(time) - EPOCH)) << 22n).toString();
+}
+
 /** Ids of 41 bits of time, 10 of node and 12 of sequence. When the clock steps back, they go on from the latest time used. */
 export class Snowflake {
   private sequence = SEQUENCES;

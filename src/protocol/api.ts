@@ -1,6 +1,7 @@
 // What the HTTP API takes and gives. Instants are ISO 8601 in UTC, and ids are strings.
 import type { Definition, Duration, Instant, TaskOptions, TaskState } from '../task/options';
 import type { LogLevel, RunError } from './messages';
+import type { Attention, RecentRun } from './overview';
 import type { Cause, FinalStatus, RunStatus } from './statuses';
 
 export const API_PATH = '/api/v1';
@@ -41,6 +42,8 @@ export interface TaskView extends Definition {
   unregisteredParents?: string[];
   /** For a task with a calendar: that is missing, or near or past its end. */
   calendarWarning?: string | null;
+  /** In a list that asked for them. */
+  recent?: RecentRun[];
 }
 
 export interface TaskQuery extends PageQuery {
@@ -48,6 +51,9 @@ export interface TaskQuery extends PageQuery {
   state?: TaskState;
   /** Part of the id, the name or a tag. */
   q?: string;
+  attention?: Attention;
+  /** Adds each task's latest runs: this many, up to 30. */
+  recent?: number;
   /** Exactly one of its tags. */
   tag?: string;
 }

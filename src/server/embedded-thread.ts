@@ -5,8 +5,9 @@ import type { Log } from '../engine/log';
 import { WorkerConnection } from '../executors/worker-connection';
 import { PING_EVERY_MS, type ServerMessage } from '../protocol/messages';
 import { type Core, startCore, UnreachableDatabase } from './core';
+import type { SharedSettings } from './settings';
 
-export interface ThreadData {
+export interface ThreadData extends SharedSettings {
   database: string;
   timeZone: string | undefined;
   app: string;
@@ -19,7 +20,7 @@ const RETRY_MS = 1000;
 const REMIND_EVERY_TRIES = 60;
 const HEARTBEAT_MS = 1000;
 
-const { database, timeZone, app, workerId } = workerData as ThreadData;
+const { app, workerId, ...options } = workerData as ThreadData;
 const parent = parentPort!;
 const log: Log = { info: logAt('debug'), warn: logAt('warn'), error: logAt('error') };
 const starting = start();
@@ -37,7 +38,7 @@ setInterval(() => {
 async function start(): Promise<Core | Error> {
   for (let tries = 0; ; tries++) {
     try {
-      return (core = await startCore({ database, timeZone }, log));
+      return (core = await startCore(options, log));
     } catch (error) {
       if (!(error instanceof UnreachableDatabase)) return error as Error;
       if (tries % REMIND_EVERY_TRIES === 0) log.warn({}, `${error.message}. Still trying; no run starts meanwhile`);

@@ -8,8 +8,9 @@ import { checkOptions } from '../task/check-options';
 import type { Coordination, Coordinator, WorkerHost } from '../worker/coordinator';
 import { Link } from '../worker/link';
 import type { FromThread, ThreadData, ToThread } from './embedded-thread';
+import { SHARED_SETTINGS, type SharedSettings } from './settings';
 
-export interface EmbeddedOptions {
+export interface EmbeddedOptions extends SharedSettings {
   /** `postgres://…` or `mysql://…`, shared by all instances; or `sqlite:PATH`, for instances on one host. */
   database: string;
   /** The installation's default, fixed at its first start. Default: the host's. */
@@ -17,6 +18,7 @@ export interface EmbeddedOptions {
 }
 
 const OPTIONS = {
+  ...SHARED_SETTINGS,
   database: (value: unknown): string => parseDatabaseUrl(String(value)).url,
   timeZone: (value: unknown): string => checkTimeZone(value as string),
 };
@@ -24,12 +26,17 @@ const OPTIONS = {
 /** Runs the scheduler inside the app, in a thread of its own, on the app's database. It opens no port. */
 export function embedded(options: EmbeddedOptions): Coordinator {
   const fail = (option: string, problem: string): Error => new Error(`embedded(), option "${option}": ${problem}`);
-  const { database, timeZone } = checkOptions<EmbeddedOptions>({ ...options }, OPTIONS, { url: 'database' }, fail);
+  const { database, timeZone, ...settings } = checkOptions<EmbeddedOptions>(
+    { ...options },
+    OPTIONS,
+    { url: 'database' },
+    fail,
+  );
   if (database === undefined) throw fail('database', 'is required; give a URL such as postgres://user@host/name');
 
   return {
     start(host: WorkerHost): Coordination {
-      const engine = new EngineThread({ database, timeZone, app: host.app, workerId: host.id }, host);
+      const engine = new EngineThread({ ...settings, database, timeZone, app: host.app, workerId: host.id }, host);
       const link = new Link(host, { name: 'the embedded engine', dial: async (listener) => engine.connect(listener) });
       return { drain: () => link.drain().then(() => engine.stop()), abandon: () => link.abandon() };
     },

@@ -11,11 +11,14 @@ import { serveWorkers } from '../executors/worker-socket';
 import { parseDatabaseUrl } from '../store/url';
 import { startCore } from './core';
 import { DEFAULTS } from './defaults';
+import type { SharedSettings } from './settings';
 import { VERSION } from './version';
 
-export interface ServerOptions {
+export interface ServerOptions extends SharedSettings {
   /** `sqlite:PATH`, `postgres://…` or `mysql://…`. */
   database?: string | undefined;
+  /** A replica of it, for lists of runs and for charts. */
+  readDatabase?: string | undefined;
   host?: string | undefined;
   /** 0 takes any free port. */
   port?: number | undefined;
@@ -53,7 +56,7 @@ export async function startServer(options: ServerOptions = {}): Promise<Server> 
     formatters: { level: (level) => ({ level }) },
   });
 
-  const core = await startCore({ database: url, timeZone: options.timeZone }, log);
+  const core = await startCore({ ...options, database: url, timeZone: options.timeZone }, log);
   const { engine } = core;
   const { database } = engine;
   const hosts = new Hosts(engine, xxlJobToken);

@@ -4,7 +4,7 @@ import type { Dialect, PoolOptions } from './dialects/dialect';
 import { DatabaseError, PoolDriver } from './driver';
 import { migrate } from './migrate';
 import type { Tables } from './tables';
-import { parseDatabaseUrl } from './url';
+import { parseDatabaseUrl, parseReplicaUrl } from './url';
 
 /** Each kind of work has its own connections, so that none can starve another. */
 const POOLS = {
@@ -14,9 +14,14 @@ const POOLS = {
   /** Workers joining and leaving. */
   joining: { size: 3, timeoutMs: 20_000 },
   results: { size: 2, timeoutMs: 20_000 },
+  logs: { size: 1, timeoutMs: 20_000 },
+  /** Alerts, roll-ups and retention. */
+  upkeep: { size: 2, timeoutMs: 30_000 },
   /** What people and programs ask for through the API. */
   changes: { size: 4, timeoutMs: 60_000 },
   reading: { size: 4, timeoutMs: 30_000, readOnly: true },
+  /** Lists of runs, and charts. With a replica it may lag, so nothing may be decided by it. */
+  history: { size: 3, timeoutMs: 30_000, readOnly: true },
 } satisfies Record<string, PoolOptions>;
 
 const MIGRATION_TIMEOUT_MS = 3_600_000;
@@ -28,11 +33,12 @@ export type Database = Readonly<Record<keyof typeof POOLS, Db>> & {
 };
 
 /** Connects, and brings the schema up to date. */
-export async function openDatabase(url: string): Promise<Database> {
+export async function openDatabase(url: string, replicaUrl?: string): Promise<Database> {
+  const replica = replicaUrl === undefined ? undefined : parseReplicaUrl(replicaUrl, url);
   const dialect = await dialectFor(url);
   const drivers: PoolDriver[] = [];
   const pools = Object.entries(POOLS).map(([name, options]) => {
-    const driver = new PoolDriver(dialect, options);
+    const driver = new PoolDriver(dialect, name === 'history' ? { ...options, replica } : options);
     drivers.push(driver);
     return [name, connect(dialect, driver)];
   });

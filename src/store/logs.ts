@@ -1,5 +1,5 @@
 import type { Db } from './db';
-import type { LogRow } from './tables';
+import type { LogRow, RunRow } from './tables';
 
 /** A line that was sent twice is stored once. */
 export async function insertLogs(db: Db, lines: LogRow[]): Promise<void> {
@@ -23,4 +23,8 @@ export function readLogs(
     .orderBy('line')
     .limit(limit)
     .execute();
+}
+
+export function readStatus(db: Db, runId: string): Promise<Pick<RunRow, 'status'> | undefined> {
+  return db.query.selectFrom('belfryRuns').select('status').where('id', '=', runId).executeTakeFirst();
 }

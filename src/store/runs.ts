@@ -3,6 +3,7 @@ import { type SelectQueryBuilder, sql } from 'kysely';
 import { BATCH_ROWS, batches } from './batch';
 import { type Db, inBatches } from './db';
 import { type AttemptRow, LIVE_STATUSES, PARKED, type RunRow, type Tables } from './tables';
+import { hasEnded, tallyRuns, untallyRuns } from './tallies';
 
 export type NewRun = Pick<
   RunRow,
@@ -22,9 +23,11 @@ export interface Fence {
 /** Returns the ids of those left out because their task, slot, shard and origin already have a run. */
 export async function insertRuns(tx: Db, runs: NewRun[]): Promise<Set<string>> {
   // Looking out for duplicates slows every row, so that waits until one has made the transaction start again.
-  if ((await tx.insert('belfryRuns', runs, tx.firstTry ? undefined : 'ignore')) === runs.length) return new Set();
-  const leftOut = new Set(runs.map((run) => run.id));
+  const allNew = (await tx.insert('belfryRuns', runs, tx.firstTry ? undefined : 'ignore')) === runs.length;
+  const leftOut = new Set(allNew ? [] : runs.map((run) => run.id));
   for (const { id } of await readRuns(tx, [...leftOut])) leftOut.delete(id);
+  const ended = runs.filter((run) => run.status !== 'assigned' && hasEnded(run) && !leftOut.has(run.id));
+  await tallyRuns(tx, ended, ({ status, slot }) => (status === 'missed' ? slot : null));
   return leftOut;
 }
 
@@ -153,14 +156,21 @@ export async function deleteCancelledSlots(
   reason: string,
 ): Promise<void> {
   for (const some of batches(taskIds, () => 0)) {
-    await tx.query
-      .deleteFrom('belfryRuns')
+    const select = tx.query
+      .selectFrom('belfryRuns')
+      .selectAll()
       .where(tx.oneOf('taskId', some))
       .where('slot', '>', after)
       .where('slot', '<=', until)
       .where('origin', '=', '')
-      .where('reason', '=', reason)
-      .execute();
+      .where('reason', '=', reason);
+    const runs = await tx.locking(select).execute();
+    await untallyRuns(tx, runs);
+    for (const ids of batches(
+      runs.map((run) => run.id),
+      () => 0,
+    ))
+      await tx.query.deleteFrom('belfryRuns').where(tx.oneOf('id', ids)).execute();
   }
 }
 

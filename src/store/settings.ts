@@ -1,6 +1,6 @@
 import type { Db } from './db';
 
-export type SettingName = 'schemaVersion' | 'timeZone' | 'credentials' | 'graphLock' | 'nextLogId';
+export type SettingName = 'schemaVersion' | 'timeZone' | 'retention' | 'overdueAfter' | 'credentials' | 'graphLock' | 'nextLogId';
 
 export async function readSetting(db: Db, name: SettingName): Promise<string | undefined> {
   return (await db.query.selectFrom('belfrySettings').select('value').where('name', '=', name).executeTakeFirst())

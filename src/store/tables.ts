@@ -3,8 +3,10 @@ import type { LogLevel } from '../protocol/messages';
 import type { Cause, FinalStatus } from '../protocol/statuses';
 import type { TaskState } from '../task/options';
 import { ACCESS_TABLES } from './access-tables';
+import { ALERT_TABLES } from './alert-tables';
 import { CHAIN_TABLES } from './chain-tables';
 import { flag, id, integer, key, nullable, real, type RowOf, table, text, time, word } from './columns';
+import { HISTORY_TABLES } from './history-tables';
 import { HOSTED_TABLES } from './hosted-tables';
 
 /** A `wakeAt` that never comes: the row costs no scanning until a change in its app's workers wakes it. */
@@ -26,6 +28,8 @@ export const TABLES = {
 
   ...ACCESS_TABLES,
   ...CHAIN_TABLES,
+  ...ALERT_TABLES,
+  ...HISTORY_TABLES,
   ...HOSTED_TABLES,
 
   belfryServers: table(
@@ -96,10 +100,17 @@ export const TABLES = {
       orphaned: flag,
       /** Id, name and tags in lower case. */
       search: text,
+      /** From its options, for queries. Null where the default holds. */
+      retentionMs: nullable(time),
+      warnAfterMs: nullable(time),
       updatedAt: time,
     },
     ['taskId'],
-    { app: { on: ['app', 'taskId'] } },
+    {
+      state: { on: ['orphaned', 'app', 'state'] },
+      retention: { on: ['retentionMs', 'taskId'], sparse: true },
+      app: { on: ['app', 'taskId'] },
+    },
   ),
 
   /** One narrow row for each task. Whoever changes the task, or plans it, holds this row's lock. */

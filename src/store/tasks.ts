@@ -2,6 +2,7 @@ import { type SelectQueryBuilder, sql, type SqlBool } from 'kysely';
 import type { TaskState } from '../task/options';
 import { type Db, inBatches } from './db';
 import type { ClockRow, Tables, TaskRow } from './tables';
+import { isAmong, type Troubles } from './troubles';
 
 export type StoredTask = TaskRow & Pick<ClockRow, 'version' | 'nextAt' | 'plannedAt'>;
 
@@ -12,6 +13,7 @@ export interface TaskFilter {
   q?: string | undefined;
   /** Narrows the list as `q` does, so tasks that only mention the tag are in it too. */
   tag?: string | undefined;
+  among?: Troubles | undefined;
   /** The task id after which to begin. */
   after?: string | undefined;
 }
@@ -31,7 +33,11 @@ export function readTasks(db: Db, taskIds: readonly string[]): Promise<StoredTas
 }
 
 /** In order of id. */
-export function listTasks(db: Db, { apps, state, q, tag, after }: TaskFilter, limit: number): Promise<StoredTask[]> {
+export function listTasks(
+  db: Db,
+  { apps, state, q, tag, among, after }: TaskFilter,
+  limit: number,
+): Promise<StoredTask[]> {
   let select = withClocks(db);
   if (apps) select = select.where(db.among('t.app', apps));
   if (state !== undefined) select = select.where('t.state', '=', state);
@@ -40,6 +46,7 @@ export function listTasks(db: Db, { apps, state, q, tag, after }: TaskFilter, li
       select = select.where(
         sql<SqlBool>`t.search like ${`%${part.toLowerCase().replace(/[!%_]/g, '!$&')}%`} escape '!'`,
       );
+  if (among) select = select.where(isAmong('t.taskId', among));
   if (after !== undefined) select = select.where('t.taskId', '>', after);
   return select.orderBy('t.taskId').limit(limit).execute();
 }
@@ -58,6 +65,8 @@ export async function updateTasks(tx: Db, tasks: TaskRow[]): Promise<void> {
 
 export async function deleteTasks(tx: Db, taskIds: string[]): Promise<void> {
   if (taskIds.length === 0) return;
+  const former = tx.query.selectFrom('belfryTasks').select(['app', 'taskId']).where(tx.oneOf('taskId', taskIds));
+  await tx.insert('belfryFormerTasks', await former.execute(), 'ignore');
   for (const table of ['belfryClocks', 'belfryTasks', 'belfryDependencies'] as const) {
     await tx.query.deleteFrom(table).where(tx.oneOf('taskId', taskIds)).execute();
   }

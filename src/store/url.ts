@@ -17,3 +17,9 @@ export function parseDatabaseUrl(given: string): DatabaseUrl {
 export function withoutSecrets(url: string): string {
   return url.startsWith('sqlite:') ? url : url.replace(/^(.*?\/\/)?.*@/s, '$1').replace(/[?;\s].*/s, '');
 }
+
+export function parseReplicaUrl(given: string, primary: string): string {
+  const { kind, url } = parseDatabaseUrl(given);
+  if (kind !== 'sqlite' && kind === parseDatabaseUrl(primary).kind) return url;
+  throw new Error('The read database must be a PostgreSQL or MySQL replica of the database, and of the same kind');
+}

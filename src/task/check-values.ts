@@ -5,6 +5,7 @@ import { LIMITS } from './limits';
 export type Check<Value> = (value: unknown) => Value;
 
 const NOT_TEXT = /[\0\p{Surrogate}]/u;
+const EMAIL = /^[\p{L}\p{N}.!#$%&'*+/=?^_`{|}~-]+@[\p{L}\p{N}.-]+$/u;
 const NOT_IN_NAME = /[\p{Control}\p{Surrogate}\u200b\u2028\u2029\ufeff]/u;
 
 /** A short form of any value, for a message. */
@@ -67,6 +68,16 @@ export function checkTags(value: unknown): string[] {
   if (!Array.isArray(value)) throw new Error(`must be a list such as ["billing"], not ${show(value)}`);
   checkCount(value);
   return Array.from(value, (tag) => checkName(tag, LIMITS.nameLength));
+}
+
+/** Bare addresses, so that none can bring a second, or a header, with it. */
+export function checkEmails(value: unknown): string[] {
+  if (!Array.isArray(value)) throw new Error(`must be a list such as ["ops@example.com"], not ${show(value)}`);
+  checkCount(value);
+  const addresses = Array.from(value, (item) => checkText(item, LIMITS.emailLength).trim());
+  const bad = addresses.find((address) => !EMAIL.test(address));
+  if (bad !== undefined) throw new Error(`${show(bad)} is not one address such as "ops@example.com"`);
+  return [...new Set(addresses)];
 }
 
 /** Takes a map, or a list of `'key=value'` and `'key'` (whose value is empty). Gives a map with sorted keys. */

@@ -7,6 +7,7 @@ import { checkJson } from './check-json';
 import { checkOptions, type OptionChecks } from './check-options';
 import {
   type Check,
+  checkEmails,
   checkLabels,
   checkName,
   checkTags,
@@ -80,6 +81,9 @@ const OPTIONS: OptionChecks<Definition> = {
   routing: oneOf('sticky', 'roundRobin', 'random', 'leastBusy', 'first', 'last'),
   workerLabels: checkLabels,
   shards: (value) => (value === 'workers' ? value : shardCount(value)),
+  retention: duration(LIMITS.leastRetentionMs),
+  warnAfter: duration(1000),
+  alertEmails: checkEmails,
   initialState: oneOf('active', 'paused', 'shadow'),
   handler: (value) => checkName(value, LIMITS.taskIdLength),
   http: checkHttp,

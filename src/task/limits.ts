@@ -27,6 +27,9 @@ export const LIMITS = {
   calendarDates: 20_000,
   backfillSlots: 100_000,
   logLinesPerAttempt: 10_000,
+  logCharactersPerAttempt: 4 * 1024 * 1024,
+  emailLength: 200,
+  leastRetentionMs: 60_000,
   /** One message between worker and server, and so all of a worker's definitions together. */
   frameBytes: 64 * 1024 * 1024,
 } as const;

@@ -89,6 +89,12 @@ export interface TaskOptions<Params = unknown> {
   workerLabels?: Record<string, string> | string[];
   /** A count, or `'workers'` for one on every worker. */
   shards?: number | 'workers';
+  /** How long its ended runs are kept, with their logs. Default: the installation's, at first 30 days. */
+  retention?: Duration;
+  /** A run still going after this long raises an alert. Default: 1 hour, unless it has a `timeout`. */
+  warnAfter?: Duration;
+  /** Who else is sent its alerts, through an e-mail channel. */
+  alertEmails?: string[];
   /** The state in which the task is first registered. Default `active`. */
   initialState?: TaskState;
   /** For a task made through the API: the id of the task whose handler it runs, or an XXL-JOB handler's name. */

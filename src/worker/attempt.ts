@@ -26,6 +26,7 @@ export class Attempt<Run extends RunSpec = RunSpec> implements ContextSource {
   cancelTimeout: (() => void) | undefined = undefined;
   private controller: AbortController | undefined = undefined;
   private lines: number = 0;
+  private characters: number = 0;
 
   constructor(
     readonly run: Run,
@@ -44,10 +45,15 @@ export class Attempt<Run extends RunSpec = RunSpec> implements ContextSource {
   }
 
   log(level: LogLevel, values: unknown[]): void {
-    const limit = LIMITS.logLinesPerAttempt;
-    if (this.lines > limit) return;
-    if (++this.lines <= limit) return this.output.log(this.run, this.lines, level, encodeLogLine(values));
+    const { logLinesPerAttempt: lines, logCharactersPerAttempt: characters } = LIMITS;
+    if (this.lines > lines) return;
+    const message = encodeLogLine(values);
+    this.characters += message.length;
+    if (++this.lines <= lines && this.characters <= characters)
+      return this.output.log(this.run, this.lines, level, message);
+    const limit = this.lines > lines ? lines : `${characters} characters`;
     this.output.log(this.run, this.lines, 'warn', `[further lines are dropped: an attempt may log ${limit}]`);
+    this.lines = Infinity;
   }
 
   /** Never throws, as `done / total` with nothing to do must not fail a run. */

@@ -12,6 +12,7 @@ import type { RunSpec, TaskHandler } from './context';
 import { encodeError, encodeResult, storableText } from './encode';
 import type { RunInfo, WorkerEmitter } from './events';
 import type { Logger } from './logger';
+import { traced } from './tracing';
 
 export interface Outcome<Run extends RunSpec = RunSpec> {
   readonly run: Run;
@@ -53,7 +54,8 @@ export class Runner<Run extends RunSpec = RunSpec> {
 
   /** Call it ahead of the due time. An attempt that is not started needs no clearing up. */
   prepare(run: Run): Attempt<Run> {
-    return new Attempt(run, this.handlers.get(run.handler) ?? missingHandler(run.handler), this.listener);
+    const handler = this.handlers.get(run.handler) ?? missingHandler(run.handler);
+    return new Attempt(run, traced(handler, run), this.listener);
   }
 
   /** At most once for each attempt. Never throws. */

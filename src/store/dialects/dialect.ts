@@ -21,6 +21,8 @@ export interface PoolOptions {
   /** How long a statement may take before its connection is given up. */
   timeoutMs: number;
   readOnly?: true;
+  /** A URL to use in place of the database's. */
+  replica?: string | undefined;
 }
 
 export interface ColumnValues {

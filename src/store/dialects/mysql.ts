@@ -40,7 +40,7 @@ export async function mysqlDialect(url: string): Promise<Dialect> {
       createIntrospector: (db) => new MysqlIntrospector(db),
       createQueryCompiler: () => new MysqlQueryCompiler(),
     },
-    openPool: (options) => openPool(url, session, options),
+    openPool: (options) => openPool(options.replica ?? url, session, options),
     types,
     tableOptions: 'engine = InnoDB row_format = dynamic',
     sparseIndexes: false,

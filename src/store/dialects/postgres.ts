@@ -33,7 +33,7 @@ export function postgresDialect(url: string): Dialect {
       createIntrospector: (db) => new PostgresIntrospector(db),
       createQueryCompiler: () => new PostgresQueryCompiler(),
     },
-    openPool: (options) => openPool(url, options),
+    openPool: (options) => openPool(options.replica ?? url, options),
     types: { ...CASTS, word: 'text collate "C"', key: 'text collate "C"' },
     tableOptions: '',
     sparseIndexes: true,

@@ -1,0 +1,82 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { z } from 'zod';
+import type { Engine } from '../engine/engine';
+import { noSuchRun } from '../engine/run-commands';
+import { runId } from '../executors/worker-messages';
+import type { LogLineView } from '../protocol/api';
+import { readLogs, readStatus } from '../store/logs';
+import type { LogRow } from '../store/tables';
+import { hasEnded } from '../store/tallies';
+import { allow } from './guard';
+import {
+  instant,
+  otherwise,
+  pageOf,
+  pageQuery,
+  readCursor,
+  type Routes,
+  text,
+  toCursor,
+  toIso,
+  toPage,
+} from './schemas';
+
+const POLL_MS = 200;
+/** Well within the time for which proxies let a request wait. */
+const WAIT_MS = 20_000;
+
+const config = allow('viewer', 'run', 'andWorkers');
+const common = { tags: ['runs'], params: z.object({ id: text }), querystring: z.strictObject(pageQuery) };
+const position = z.object({ attempt: z.int32(), line: z.int32() });
+const START = { attempt: 0, line: 0 };
+
+const logLine: z.ZodType<LogLineView> = z.object({
+  attempt: z.int(),
+  line: z.int(),
+  at: instant,
+  level: z.enum(['debug', 'info', 'warn', 'error']),
+  message: z.string(),
+});
+
+export function logRoutes(api: Routes, engine: Engine): void {
+  const { reading } = engine.database;
+
+  async function isOver(id: string): Promise<boolean> {
+    const run = runId.safeParse(id).success ? await readStatus(reading, id) : undefined;
+    if (!run) throw noSuchRun(id);
+    return hasEnded(run);
+  }
+
+  const page = { 200: pageOf(logLine), ...otherwise };
+  api.get(
+    '/runs/:id/logs',
+    { config, schema: { ...common, summary: "Read a run's log, oldest line first", response: page } },
+    async ({ params: { id }, query: { limit, cursor } }) => {
+      await isOver(id);
+      const rows = await readLogs(reading, id, readCursor(cursor, position) ?? START, limit + 1);
+      return toPage(rows, limit, lineView, (row) => position.parse(row));
+    },
+  );
+
+  const tail = { 200: z.object({ items: z.array(logLine), cursor: z.string(), done: z.boolean() }), ...otherwise };
+  api.get(
+    '/runs/:id/logs/follow',
+    { config, schema: { ...common, summary: "Wait for more of a run's log, or for its end", response: tail } },
+    async ({ params: { id }, query: { limit, cursor }, socket }) => {
+      const after = readCursor(cursor, position) ?? START;
+      for (const until = performance.now() + WAIT_MS; ; await sleep(POLL_MS)) {
+        // Asked first: a run's lines are stored before its end is.
+        const over = await isOver(id);
+        const rows = await readLogs(reading, id, after, limit + 1);
+        if (rows.length === 0 && !over && performance.now() < until && engine.ready && !socket.destroyed) continue;
+        const lines = rows.slice(0, limit);
+        const next = toCursor(position.parse(lines.at(-1) ?? after));
+        return { items: lines.map(lineView), cursor: next, done: over && rows.length <= limit };
+      }
+    },
+  );
+}
+
+function lineView(row: LogRow): LogLineView {
+  return { ...row, at: toIso(row.at) };
+}

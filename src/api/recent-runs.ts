@@ -1,0 +1,25 @@
+import { z } from 'zod';
+import type { Engine } from '../engine/engine';
+import type { TaskView } from '../protocol/api';
+import type { RecentRun } from '../protocol/overview';
+import { RUN_STATUSES } from '../protocol/statuses';
+import { recentRuns } from '../store/history';
+import { instant, toIso } from './schemas';
+
+export const recentCount = z.coerce.number().int().min(1).max(30).describe("Add each task's latest runs, this many");
+
+export const recentSchema: z.ZodType<RecentRun[]> = z.array(
+  z.object({ id: z.string(), status: z.enum(RUN_STATUSES), scheduledAt: instant, durationMs: z.number().nullable() }),
+);
+
+export async function addRecentRuns(engine: Engine, tasks: TaskView[], count: number): Promise<void> {
+  const byId = new Map(tasks.map((task) => [task.taskId, Object.assign(task, { recent: [] as RecentRun[] })]));
+  const runs = await recentRuns(engine.database.history, [...byId.keys()], Math.floor(engine.clock.now()), count);
+  for (const { id, taskId, app, slot, status, durationMs } of runs) {
+    const task = byId.get(taskId)!;
+    // The id may once have been another app's.
+    if (app !== task.app) continue;
+    const shown = status === 'waiting' || status === 'assigned' ? 'pending' : status;
+    task.recent.push({ id, status: shown, scheduledAt: toIso(slot), durationMs });
+  }
+}
