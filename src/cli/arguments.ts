@@ -11,10 +11,10 @@ export function parseCount(value: string): number {
 
 /** `--app a,b` and `--app a --app b` mean the same. */
 export function appsOption(description: string): Option {
-  return new Option('--app, --apps <apps>', description).argParser((value, earlier: string[] = []) => {
+  return new Option('--app, --apps <apps>', description).argParser((value, earlier: string[] | undefined) => {
     const apps = value.split(',').map((app) => app.trim());
     // An unset shell variable must not come to mean every app.
     if (apps.includes('')) throw new InvalidArgumentError("An app's name is empty.");
-    return [...earlier, ...apps];
+    return [...(earlier ?? []), ...apps];
   });
 }

@@ -87,7 +87,8 @@ async function untilEnded({ backfills }: Client, { taskId, id }: BackfillView): 
     return await poll(async () => {
       const now = await backfills.get(taskId, id);
       if (now.state !== 'running') return now;
-      return void line.update(`${now.succeeded + now.failed} of ${now.total} slots done, ${now.failed} failed`);
+      line.update(`${now.succeeded + now.failed} of ${now.total} slots done, ${now.failed} failed`);
+      return undefined;
     });
   } finally {
     line.end();

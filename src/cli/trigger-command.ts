@@ -73,7 +73,10 @@ async function untilEnded(client: Client, runIds: string[]): Promise<RunDetail[]
     return await poll(async () => {
       for (const id of runIds.slice(ended.length)) {
         const run = await client.runs.get(id);
-        if (!hasEnded(run)) return void line.update(describe(run, ended.length, runIds.length));
+        if (!hasEnded(run)) {
+          line.update(describe(run, ended.length, runIds.length));
+          return undefined;
+        }
         ended.push(run);
       }
       return ended;

@@ -19,6 +19,7 @@ import { unsoundChanges } from './graph';
 import { declaresTasks } from './hosted';
 import { saveNeeds, vetHostedChange } from './hosted-tasks';
 import { overlay, type Overrides, overridesOf } from './overrides';
+import { requireVisibleParents } from './parent-access';
 import { LOOK_AHEAD_MS } from './planner';
 import { lockTasks, overdueRecord, saveTasks, type TaskDraft } from './save-tasks';
 import { pauseRuns, stopRuns, stopTasks, untilStopped } from './stop-runs';
@@ -155,6 +156,7 @@ async function changeTasks(
       before: stored.get(taskId),
       after: vetHostedChange(by, stored.get(taskId), change(taskId, stored.get(taskId))),
     }));
+    await requireVisibleParents(tx, by, changes);
     for (const error of (await unsoundChanges(engine, tx, changes)).values()) throw error;
     await requireCalendars(tx, changes);
     const entries = changes.map(({ before, after }) => taskEntry(before ? action : 'task.create', before, after));
