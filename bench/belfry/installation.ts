@@ -42,7 +42,7 @@ async function isReady(url: string): Promise<boolean> {
 /** An empty database, and the servers and workers started on it, all with default options. They end with the scope. */
 export class Installation {
   readonly workers: Worker[] = [];
-  readonly #token = randomUUID();
+  readonly token = randomUUID();
 
   private constructor(
     readonly database: string,
@@ -62,7 +62,7 @@ export class Installation {
     const child = launch(process.execPath, [...nodeFlags, ...command, '--port', new URL(url).port], {
       cwd: temporaryFolder(),
       // Nothing else is inherited, so no BELFRY_* variable of the caller's changes an option.
-      env: { BELFRY_ADMIN_TOKEN: this.#token },
+      env: { BELFRY_ADMIN_TOKEN: this.token },
       stdio: ['ignore', log, log],
     });
     closeSync(log);
@@ -77,13 +77,13 @@ export class Installation {
       require.resolve('./worker-process.js'),
       this.#prepare('worker').nodeFlags,
     );
-    const worker = { ...remote, registrationMs: await remote.call('start', urls, this.#token, tasks) };
+    const worker = { ...remote, registrationMs: await remote.call('start', urls, this.token, tasks) };
     this.workers.push(worker);
     return worker;
   }
 
   client(server: Server): Client {
-    return loadSdk().createClient({ server: server.url, token: this.#token });
+    return loadSdk().createClient({ server: server.url, token: this.token });
   }
 
   /** This installation as something to measure. `schedule` starts the workers that declare the plan's tasks. */

@@ -1,4 +1,5 @@
 import { Queue, Worker, type Job } from 'bullmq';
+import { DELAY_MS, delayedRate } from '../harness/delayed.js';
 import { Ledger, type Starts } from '../harness/ledger.js';
 import { cronOf, indexes, RARE_CRON, taskId, type Plan } from '../harness/plan.js';
 import { timeRegistration, type Registration } from '../harness/registration.js';
@@ -38,6 +39,10 @@ const methods = {
     worker.on('error', (error) => console.error(`BullMQ: ${error.message}`));
     await worker.waitUntilReady();
   },
+  delayedRate: (): Promise<number> =>
+    delayedRate((orders) =>
+      queue.addBulk(orders.map((order) => ({ name: QUEUE, data: { order }, opts: { delay: DELAY_MS } }))),
+    ),
   drain: (): Starts[] => ledger.drain(),
   timeRegistration: (count: number): Promise<Registration> =>
     timeRegistration(count, (tasks) => add(tasks, () => RARE_CRON, Date.now())),

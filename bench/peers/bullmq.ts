@@ -42,6 +42,11 @@ async function startRedis(): Promise<number> {
 
 export const bullmq: Peer = {
   title: 'BullMQ',
+  async delayedRate() {
+    const node = startRemote<BullmqMethods>(require.resolve('./bullmq-process.js'));
+    await node.call('open', await startRedis());
+    return node.call('delayedRate');
+  },
   async open(processes = 1) {
     const port = await startRedis();
     const nodes = indexes(processes).map(() => startRemote<BullmqMethods>(require.resolve('./bullmq-process.js')));

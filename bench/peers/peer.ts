@@ -5,4 +5,6 @@ export interface Peer {
   title: string;
   /** Starts the peer and its database, as `processes` instances that share the work. */
   open(processes?: number): Promise<Scheduler & { timeRegistration(tasks: number): Promise<Registration> }>;
+  /** Starts the peer, and measures its bulk call for delayed jobs. */
+  delayedRate?: () => Promise<number>;
 }

@@ -1,5 +1,6 @@
 import { PgBoss, type ConstructorOptions, type Job } from 'pg-boss';
 import { now, sleepUntil } from '../harness/clock.js';
+import { DELAY_MS, delayedRate } from '../harness/delayed.js';
 import { Ledger, type Starts } from '../harness/ledger.js';
 import { cronOf, indexes, offsetOf, RARE_CRON, taskId, type Plan } from '../harness/plan.js';
 import { timeRegistration, type Registration } from '../harness/registration.js';
@@ -57,6 +58,14 @@ const methods = {
       return Promise.resolve();
     });
   },
+  delayedRate: (): Promise<number> =>
+    delayedRate((orders) => {
+      const startAfter = new Date(Date.now() + DELAY_MS);
+      return registrar.insert(
+        QUEUE,
+        orders.map((order) => ({ data: { order }, startAfter })),
+      );
+    }),
   drain: (): Starts[] => ledger.drain(),
   timeRegistration: (count: number): Promise<Registration> =>
     timeRegistration(count, (tasks) => add(tasks, () => RARE_CRON)),

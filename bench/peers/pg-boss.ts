@@ -6,6 +6,11 @@ import type { PgBossMethods } from './pg-boss-process.js';
 
 export const pgBoss: Peer = {
   title: 'pg-boss',
+  async delayedRate() {
+    const node = startRemote<PgBossMethods>(require.resolve('./pg-boss-process.js'));
+    await node.call('open', await startDatabase('postgres'));
+    return node.call('delayedRate');
+  },
   async open(processes = 1) {
     const url = await startDatabase('postgres');
     const nodes = indexes(processes).map(() => startRemote<PgBossMethods>(require.resolve('./pg-boss-process.js')));

@@ -1,4 +1,6 @@
 import type { Row } from '../harness/report.js';
+import { batch, waiting } from './delayed.js';
+import { dependants } from './dependants.js';
 import { failover } from './failover.js';
 import { history } from './history.js';
 import { idle } from './idle.js';
@@ -16,6 +18,9 @@ export const ROWS: Record<string, Row> = {
   rate,
   registration,
   trigger,
+  dependants,
+  batch,
+  waiting,
   cluster,
   failover,
   idle,
