@@ -5,7 +5,18 @@ import { main, ScriptError } from './commands';
 const ALLOWED = ['MIT', 'MIT-0', 'ISC', '0BSD', 'BSD-2-Clause', 'BSD-3-Clause', 'Apache-2.0', 'BlueOak-1.0.0'];
 
 /** Development dependencies whose code the build copies into dist/. What they depend on is checked too. */
-const BUNDLED: string[] = [];
+const BUNDLED = [
+  '@mantine/charts',
+  '@mantine/core',
+  '@mantine/hooks',
+  '@mantine/notifications',
+  '@tanstack/react-query',
+  'lucide-react',
+  'react',
+  'react-dom',
+  'react-router',
+  'recharts',
+];
 
 interface LockedPackage {
   license?: string;

@@ -26,6 +26,7 @@ export const suites = {
   faketime: { programs: [`/usr/lib/${machine()}-linux-gnu/faketime/libfaketimeMT.so.1`], debian: ['libfaketime'] },
   pgbouncer: { programs: ['pgbouncer'], debian: ['pgbouncer'] },
   nginx: { programs: ['nginx'], debian: ['nginx'] },
+  chromium: { programs: ['chromium'], debian: ['chromium'] },
   package: { programs: ['git', 'curl'], debian: ['git', 'curl'] },
 } satisfies Record<string, Suite>;
 
