@@ -23,6 +23,7 @@ import { appSecretRoutes } from './app-secrets';
 import { backfillRoutes } from './backfills';
 import { calendarRoutes } from './calendars';
 import { graphRoutes } from './graphs';
+import { consoleRoutes } from './console';
 import { allow, guardRoutes, OPEN } from './guard';
 import { logRoutes } from './logs';
 import { metricsRoute } from './metrics';
@@ -135,5 +136,6 @@ export async function createApp(
     { prefix: API_PATH },
   );
   await app.register(async (api: Routes) => xxlJobExecutorRoutes(api, engine, hosts));
+  consoleRoutes(app);
   return app;
 }

@@ -11,6 +11,7 @@ import { type Definition, GLUE_TYPES, HTTP_METHODS } from '../task/options';
 import { compileTask } from '../task/task';
 import { recentSchema } from './recent-runs';
 import { duration, instant, toIso } from './schemas';
+import { explanationSchema } from './task-explanation';
 
 export const taskState = z.enum(['active', 'paused', 'shadow']);
 
@@ -73,6 +74,7 @@ export const taskSchema: z.ZodType<TaskView> = z
     nextRunAt: instant.nullable(),
     overdue: z.boolean(),
     overrides: options,
+    explanation: explanationSchema.exactOptional(),
     unregisteredParents: z.array(z.string()).exactOptional(),
     calendarWarning: z.string().nullable().exactOptional(),
     recent: recentSchema.optional(),

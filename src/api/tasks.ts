@@ -14,6 +14,7 @@ import { checked } from './problems';
 import { addRecentRuns, recentCount } from './recent-runs';
 import { otherwise, pageOf, pageQuery, readCursor, type Routes, text, toPage } from './schemas';
 import { addContext, fullView } from './task-context';
+import { explained, explainFlag } from './task-explanation';
 import { optionShapes, taskSchema, taskState, taskView } from './task-view';
 
 const tags = ['tasks'];
@@ -42,6 +43,7 @@ export function taskRoutes(api: Routes, engine: Engine): void {
     tag: text.optional(),
     attention: z.enum(ATTENTIONS).optional(),
     recent: recentCount.optional(),
+    explain: explainFlag,
     ...pageQuery,
   });
   api.get(
@@ -51,14 +53,14 @@ export function taskRoutes(api: Routes, engine: Engine): void {
       schema: { tags, summary: 'List tasks, by id', querystring, response: { 200: pageOf(taskSchema), ...otherwise } },
     },
     async ({ query, principal }) => {
-      const { limit, cursor, app, attention, recent, ...filter } = query;
+      const { limit, cursor, app, attention, recent, explain, ...filter } = query;
       const among = attention && tasksNeeding(attention, Math.floor(engine.clock.now()));
       const apps = visibleApps(principal, app);
       const rows = await findTasks(reading, { ...filter, apps, among, after: readCursor(cursor, text) }, limit + 1);
       const page = toPage(
         rows,
         limit,
-        (row) => taskView(engine, row),
+        (row) => (explain ? explained(engine, taskView(engine, row), row) : taskView(engine, row)),
         (row) => row.taskId,
       );
       await addContext(engine, page.items);
@@ -69,11 +71,15 @@ export function taskRoutes(api: Routes, engine: Engine): void {
 
   api.get(
     '/tasks/:taskId',
-    { config: allow('viewer', 'task'), schema: { tags, summary: 'Read a task', params, response } },
-    async ({ params: { taskId } }) => {
+    {
+      config: allow('viewer', 'task'),
+      schema: { tags, summary: 'Read a task', params, querystring: z.strictObject({ explain: explainFlag }), response },
+    },
+    async ({ params: { taskId }, query }) => {
       const [task] = await readTasks(reading, [taskId]);
       if (!task) throw noSuchTask(taskId);
-      return fullView(engine, task);
+      const view = await fullView(engine, task);
+      return query.explain ? explained(engine, view, task) : view;
     },
   );
 

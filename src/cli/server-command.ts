@@ -79,6 +79,7 @@ async function serve(options: ServerOptions): Promise<void> {
   console.log(
     [
       `Belfry is listening on ${server.url}`,
+      `  Console      ${server.url}/`,
       `  API          ${server.url}/api/v1 (described at ${server.url}/openapi.json)`,
       `  Database     ${withoutSecrets(options.database!)}`,
       `  Time zone    ${server.timeZone}`,

@@ -38,6 +38,8 @@ export interface TaskView extends Definition {
   /** Its next slot has passed and no worker has taken it. */
   overdue: boolean;
   overrides: Partial<Definition>;
+  /** Given for `?explain=true`. */
+  explanation?: TaskExplanation;
   /** For a dependant: its parents that no app has declared yet. */
   unregisteredParents?: string[];
   /** For a task with a calendar: that is missing, or near or past its end. */
@@ -46,7 +48,17 @@ export interface TaskView extends Definition {
   recent?: RecentRun[];
 }
 
+export interface TaskExplanation {
+  /** In words. */
+  schedule: { en: string; 'zh-CN': string };
+  /** The task's own, or else the installation's. */
+  timeZone: string;
+  /** The declared options that its overrides displace. */
+  overridden: Record<string, unknown>;
+}
+
 export interface TaskQuery extends PageQuery {
+  explain?: boolean;
   app?: string;
   state?: TaskState;
   /** Part of the id, the name or a tag. */

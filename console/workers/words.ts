@@ -1,0 +1,43 @@
+import { translated } from '../lib/translated';
+
+export const t = translated(
+  {
+    title: 'Workers',
+    servers: 'Servers',
+    server: 'Server',
+    version: 'Version',
+    labels: 'Labels',
+    running: 'Running',
+    joined: 'Joined',
+    started: 'Started',
+    skew: 'Clock offset',
+    canary: 'Canary',
+    statuses: { active: 'Active', cordoned: 'Cordoned', draining: 'Draining', away: 'Away' },
+    cordon: 'Cordon',
+    cordoned: 'It gets no new runs. Those that it has started go on.',
+    uncordon: 'Uncordon',
+    uncordoned: 'It gets runs again.',
+    none: 'No worker is connected',
+    noneHint:
+      'Start the service. If it is running, its log says why it cannot connect: check BELFRY_URL and BELFRY_TOKEN.',
+  },
+  {
+    title: '执行器',
+    servers: '服务器',
+    server: '服务器',
+    version: '版本',
+    labels: '标签',
+    running: '运行中',
+    joined: '加入时间',
+    started: '启动时间',
+    skew: '时钟偏差',
+    canary: '灰度',
+    statuses: { active: '在线', cordoned: '已隔离', draining: '正在退出', away: '连接中断' },
+    cordon: '隔离',
+    cordoned: '不再分配新的运行，已开始的运行不受影响。',
+    uncordon: '解除隔离',
+    uncordoned: '已恢复分配运行。',
+    none: '没有执行器在线',
+    noneHint: '请启动服务。如果服务已在运行，其日志会说明无法连接的原因：请检查 BELFRY_URL 和 BELFRY_TOKEN。',
+  },
+);
