@@ -1,8 +1,9 @@
 import { join } from 'node:path';
-import { createClient } from '../../dist/index.js';
+import { type Client, createClient } from '../../dist/index.js';
 import { TOKEN } from '../support/belfry';
 import { freePort } from '../support/ports';
 import { startProgram, userEnvironment } from '../support/programs';
+import { waitFor } from '../support/wait';
 
 /** A server in a process of its own, to be killed. */
 export async function startServerProcess(database: string, flags: string[] = [], port?: number) {
@@ -17,4 +18,15 @@ export async function startServerProcess(database: string, flags: string[] = [],
     await program.ended;
   }
   return { url, port, kill, client: createClient({ server: url, token: TOKEN }) };
+}
+
+export function workersActive(client: Client, count: number) {
+  return waitFor(async () => {
+    const active = (await client.workers.list()).items.filter(({ status }) => status === 'active');
+    return active.length === count && active;
+  });
+}
+
+export async function logOf(client: Client, runId: string): Promise<string[]> {
+  return (await client.runs.logs(runId, { limit: 1000 })).items.map(({ message }) => message);
 }
