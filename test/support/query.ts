@@ -1,22 +1,28 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import Sqlite from 'better-sqlite3';
 import mysql from 'mysql2/promise';
 import pg from 'pg';
 
 /** Runs one statement on a connection of its own. Rows come as the driver gives them: PostgreSQL's bigint is text. */
 export async function query<Row = Record<string, any>>(url: string, sql: string): Promise<Row[]> {
-  if (url.startsWith('sqlite:')) return querySqlite(url.slice('sqlite:'.length), sql) as Row[];
+  if (url.startsWith('sqlite:')) return (await querySqlite(url.slice('sqlite:'.length), sql)) as Row[];
   return (await (url.startsWith('mysql:') ? queryMysql(url, sql) : queryPostgres(url, sql))) as Row[];
 }
 
-function querySqlite(path: string, sql: string): unknown[] {
-  const database = new Sqlite(path);
-  try {
-    const statement = database.prepare(sql);
-    if (statement.reader) return statement.all();
-    statement.run();
-    return [];
-  } finally {
-    database.close();
+/** Waits for a lock without blocking: its holder may be a server in this very process. */
+async function querySqlite(path: string, sql: string): Promise<unknown[]> {
+  for (const deadline = Date.now() + 30_000; ; await sleep(5)) {
+    const database = new Sqlite(path, { timeout: 0 });
+    try {
+      const statement = database.prepare(sql);
+      if (statement.reader) return statement.all();
+      statement.run();
+      return [];
+    } catch (error) {
+      if (!(error as { code?: string }).code?.startsWith('SQLITE_BUSY') || Date.now() > deadline) throw error;
+    } finally {
+      database.close();
+    }
   }
 }
 
