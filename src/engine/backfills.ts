@@ -10,6 +10,7 @@ import type { Definition } from '../task/options';
 import { compileTask, type Task } from '../task/task';
 import type { KnownTask } from './catalog';
 import type { Engine } from './engine';
+import { STOP_REASONS } from './finish';
 import { shardTotalOf, slotRun } from './new-runs';
 
 /** The origin of a backfill's runs is this and its id. */
@@ -69,6 +70,8 @@ export async function advanceBackfills(
   for (const backfill of running) {
     const shards = inHand.get(nameOf(keyInHand(backfill))) ?? [];
     if (shards.some(isLive)) continue;
+    // The pause cancels the backfill too.
+    if (shards.some(({ reason }) => reason === STOP_REASONS.pause)) continue;
     const task = tasks.get(backfill.taskId);
     const plan = JSON.parse(backfill.plan) as Plan;
     const slot =
