@@ -2,7 +2,7 @@ import { CamelCasePlugin, Kysely } from 'kysely';
 import { Db } from './db';
 import type { Dialect, PoolOptions } from './dialects/dialect';
 import { DatabaseError, PoolDriver } from './driver';
-import { migrate } from './migrate';
+import { isUpToDate, migrate } from './migrate';
 import type { Tables } from './tables';
 import { parseDatabaseUrl, parseReplicaUrl } from './url';
 
@@ -52,7 +52,9 @@ export async function openDatabase(url: string, replicaUrl?: string): Promise<Da
 
   const migrator = new PoolDriver(dialect, { size: 1, timeoutMs: MIGRATION_TIMEOUT_MS });
   try {
-    // The first pool finds an unreachable database in seconds, not after the migration's long time-out.
+    // These find an unreachable or silent database in seconds, not after the migration's long time-out. The usual start
+    // takes no schema lock either, so a server that freezes as it starts holds up no other.
+    if (await isUpToDate(database.planning)) return database;
     await database.planning.query.selectNoFrom(dialect.now.as('now')).execute();
     await migrate(connect(dialect, migrator));
     return database;

@@ -11,6 +11,11 @@ import { TABLES } from './tables';
  */
 const MIGRATIONS: ((tx: Db) => Promise<void>)[] = [createTables];
 
+/** False too when there is no table to ask. */
+export async function isUpToDate(db: Db): Promise<boolean> {
+  return (await readSetting(db, 'schemaVersion').catch(() => undefined)) === String(MIGRATIONS.length);
+}
+
 export async function migrate(db: Db): Promise<void> {
   const { lockSchema, unlockSchema } = db.dialect;
   await db.transaction(async (tx) => {

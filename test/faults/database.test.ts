@@ -73,6 +73,18 @@ describe.concurrent.each(oneServerDatabase)('on %s', (kind) => {
     expect(skip).toBe(0);
   });
 
+  test('a server whose link falls silent as it starts does not hang', async (context) => {
+    const cluster = await openCluster(context, { kind, tasks: [] });
+    await populate(cluster, 1, 0);
+    const [server] = cluster.servers;
+    await server.process.stop();
+
+    const silenced = server.links[0].dropNextReplyTo('schemaVersion', { after: 'silence' });
+    server.process.start();
+    await silenced;
+    await answersReadyz(server, 200);
+  });
+
   // Scenario 7
   test('a task that may not overlap resumes after a cut at each change of state, and after all workers were gone', async (context) => {
     const tasks = [{ taskId: 'exclusive', fixedRate: 1000, routing: 'roundRobin' as const, behaviour: { ms: 400 } }];

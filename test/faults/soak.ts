@@ -23,6 +23,7 @@ const options = new Command('npm run soak --')
   .option('--runs <count>', 'at least this many runs started', count, 1_000_000)
   .option('--rate <count>', 'quick runs a second, besides the mix of policies', count, 4000)
   .option('--gap <ms>', 'the mean time from one fault to the next', count, 1500)
+  .option('--limit <seconds>', 'end the faults after this long, and fail if the counts are not reached', count, 3600)
   .option('--patience <seconds>', 'how long the cluster has to catch up at the end', count, 300)
   .option('--dist <folder>', 'another build to try')
   .parse()
@@ -71,26 +72,29 @@ async function soak(): Promise<void> {
       let runs = 0;
       const share = Math.min(1, dealt / options.faults) * options.runs;
       const inStep = () => (runs = countRuns(cluster.scratch.path)) >= share;
-      await waitFor(inStep, { timeout: 10_000, interval: 250 }).catch(() => {});
+      await waitFor(inStep, { timeout: 4000, interval: 250 }).catch(() => {});
       if (dealt % 20 === 0) console.log(`${seconds()} s: ${dealt} faults, ${runs} runs`);
-      return dealt >= options.faults && runs >= options.runs;
+      return (dealt >= options.faults && runs >= options.runs) || seconds() > options.limit;
     },
   });
 
+  const runsStarted = new Set(evidence.starts.map((start) => start.runId)).size;
   const due = evidence.runs.filter((run) => run.slot <= evidence.window.to);
   console.log({
     seconds: seconds(),
     faults: faults.length,
     faultsByKind: countBy(faults, ({ name, fault }) => `${name.replace(/\d+$/, '')}: ${fault}`),
     requests: countBy(evidence.changes, (change) => change.kind),
-    runsStarted: new Set(evidence.starts.map((start) => start.runId)).size,
+    runsStarted,
     attemptsStarted: evidence.starts.length,
     recordsByStatus: countBy(due, (run) => run.status),
   });
   for (const [promise, found] of Object.entries(breaches)) console.log(`\nBROKEN: ${promise}\n- ${found.join('\n- ')}`);
   const kept = Object.keys(breaches).length === 0;
   console.log(kept ? 'Every promise was kept.' : `\nLogs, ledgers and history are in ${keep}`);
-  process.exitCode = kept ? 0 : 1;
+  const reached = faults.length >= options.faults && runsStarted >= options.runs;
+  if (!reached) console.log('The time limit came before the faults and runs asked for.');
+  process.exitCode = kept && reached ? 0 : 1;
 }
 
 soak().catch((error: unknown) => {

@@ -99,8 +99,9 @@ function bulkTasks(count: number): TaskSpec[] {
     taskId: `bulk.${index}`,
     fixedRate: 1000,
     startAt: new Date(Date.UTC(2020, 0, 1) + (index % 20) * 50).toISOString(),
-    overlap: index % 7 === 0 ? 'queue' : index % 7 < 4 ? 'skip' : 'allow',
-    misfire: MISFIRES[index % MISFIRES.length],
+    // Most make up every slot, so that an outage leaves a backlog to work off while the faults go on.
+    overlap: index % 7 < 4 ? OVERLAPS[index % 7] : 'allow',
+    misfire: index % 11 < 2 ? MISFIRES[index % 11] : 'runAll',
     retries: index % 2,
   }));
 }
