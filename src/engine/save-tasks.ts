@@ -4,19 +4,18 @@ import type { Schedule } from '../schedule/schedule';
 import { lockClocks, updateClocks } from '../store/clocks';
 import { storable } from '../store/columns';
 import type { Db } from '../store/db';
-import { deleteCancelledSlots, insertRuns, type NewRun } from '../store/runs';
+import { insertRuns, type NewRun } from '../store/runs';
 import type { ClockRow, TaskRow } from '../store/tables';
 import { insertTasks, readTasks, type StoredTask, updateTasks } from '../store/tasks';
 import { slotsFrom } from '../task/misfire';
 import type { Definition } from '../task/options';
 import { compileTask } from '../task/task';
 import type { Engine } from './engine';
-import { STOP_REASONS } from './finish';
 import { saveEdges } from './graph';
 import { saveNeeds } from './hosted-tasks';
 import { missedRecord } from './new-runs';
 import { effectiveDefinition, scheduleKey } from './overrides';
-import { REACH_MS } from './planner';
+import { replanAfterPause } from './replan';
 
 export type TaskDraft = Omit<TaskRow, 'search' | 'retentionMs' | 'warnAfterMs' | 'updatedAt'>;
 
@@ -36,8 +35,10 @@ export async function saveTasks(engine: Engine, tx: Db, changes: readonly TaskCh
   const now = await engine.lease.trustedNow(tx);
   const version = engine.lease.nextId();
   const missed: NewRun[] = [];
-  const resumedEarly: string[] = [];
-  let lastCancelled = now;
+  const resumed = changes.flatMap(({ before, after }) =>
+    before?.state === 'paused' && after.state !== 'paused' ? before : [],
+  );
+  const replanFrom = await replanAfterPause(tx, resumed, now);
   const saved = changes.map(({ before, after }) => {
     const { taskId, app, source, definition, overrides, state, orphaned } = after;
     const effective = effectiveDefinition(after);
@@ -56,13 +57,7 @@ export async function saveTasks(engine: Engine, tx: Db, changes: readonly TaskCh
     };
 
     let { nextAt = null, plannedAt = 0 } = before ?? {};
-    // The pause cancelled what was planned, but slots that are still to come should run after all.
-    // If the clock has stepped back, `now` may lie among slots that a missed record has counted.
-    if (before?.state === 'paused' && state !== 'paused' && plannedAt > now) {
-      resumedEarly.push(taskId);
-      lastCancelled = Math.max(lastCancelled, plannedAt);
-      plannedAt = Math.max(task.updatedAt, plannedAt - REACH_MS);
-    }
+    plannedAt = replanFrom.get(taskId) ?? plannedAt;
     if (!before || before.state !== state || scheduleKey(effectiveDefinition(before)) !== scheduleKey(effective)) {
       const overdue = before && overdueRecord(engine, before, now);
       if (overdue) {
@@ -96,7 +91,6 @@ export async function saveTasks(engine: Engine, tx: Db, changes: readonly TaskCh
   await saveEdges(tx, changes);
   await saveNeeds(engine, tx, changes);
   await insertRuns(tx, missed);
-  await deleteCancelledSlots(tx, resumedEarly, now, lastCancelled, STOP_REASONS.pause);
   return saved.map(({ task, clock }) => ({ ...task, version, nextAt: clock.nextAt, plannedAt: clock.plannedAt }));
 }
 

@@ -147,30 +147,27 @@ export async function unfinishedRuns(db: Db, taskIds: string[], until: number | 
   return rows.map((row) => row.id);
 }
 
-/** Takes back the cancellation of slots that are not due yet, so that they can be planned afresh. */
-export async function deleteCancelledSlots(
-  tx: Db,
-  taskIds: string[],
-  after: number,
-  until: number,
-  reason: string,
-): Promise<void> {
-  for (const some of batches(taskIds, () => 0)) {
-    const select = tx.query
-      .selectFrom('belfryRuns')
-      .selectAll()
-      .where(tx.oneOf('taskId', some))
-      .where('slot', '>', after)
-      .where('slot', '<=', until)
-      .where('origin', '=', '')
-      .where('reason', '=', reason);
-    const runs = await tx.locking(select).execute();
-    await untallyRuns(tx, runs);
-    for (const ids of batches(
-      runs.map((run) => run.id),
-      () => 0,
-    ))
-      await tx.query.deleteFrom('belfryRuns').where(tx.oneOf('id', ids)).execute();
+/** The tasks' scheduled runs with slots in this range. */
+export function lockSlots(tx: Db, taskIds: string[], after: number, until: number): Promise<RunRow[]> {
+  return inBatches(taskIds, (some) => {
+    const select = tx.query.selectFrom('belfryRuns').selectAll().where(tx.oneOf('taskId', some));
+    return tx.locking(select.where('slot', '>', after).where('slot', '<=', until).where('origin', '=', '')).execute();
+  });
+}
+
+/** As if they had never been. The caller holds their locks. */
+export async function deleteFinishedRuns(tx: Db, runs: RunRow[]): Promise<void> {
+  for (const some of batches(runs, () => 0)) {
+    await untallyRuns(tx, some);
+    await tx.query
+      .deleteFrom('belfryRuns')
+      .where(
+        tx.oneOf(
+          'id',
+          some.map((run) => run.id),
+        ),
+      )
+      .execute();
   }
 }
 

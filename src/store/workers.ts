@@ -29,7 +29,8 @@ export function lockWorker(tx: Db, id: string): Promise<WorkerRow | undefined> {
 
 /** The workers' current epochs, none of which can end before this transaction does. */
 export async function holdEpochs(tx: Db, workerIds: string[]): Promise<Set<string | null>> {
-  const select = tx.query.selectFrom('belfryWorkers').select('epoch').where(tx.oneOf('id', workerIds));
+  // Asked for the epoch alone, MySQL reads it from an index, and a shared lock then leaves the row itself free.
+  const select = tx.query.selectFrom('belfryWorkers').select(['epoch', 'connection']).where(tx.oneOf('id', workerIds));
   return new Set((await tx.locking(select, 'shared').execute()).map((row) => row.epoch));
 }
 

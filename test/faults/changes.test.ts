@@ -1,5 +1,6 @@
 // Changes to tasks that meet a fault half-way.
 import { describe, expect, test } from 'vitest';
+import { query } from '../support/databases';
 import { canRun } from '../support/system';
 import { waitFor } from '../support/wait';
 import { type Cluster, PATIENCE, populate, type ServerHost } from './cluster';
@@ -45,6 +46,27 @@ describe.concurrent.each(oneServerDatabase)('on %s', (kind) => {
     await keepsFiring(cluster, 3);
     const repliedAt = await repeatedAfterLostReply(cluster, ({ client }) => client.tasks.pause('tick'));
     expect(cluster.ledger().starts.filter(({ slot }) => slot > repliedAt)).toEqual([]);
+  });
+
+  test('a resume that overtakes its pause takes no slot apart', async (context) => {
+    const cluster = await openCluster(context, { kind, tasks: [{ ...tasks[0], fixedRate: 200, shards: 2 }] });
+    const { first, second } = await workerOnFirstServer(cluster);
+    await cluster.connected(await cluster.addWorker({ ports: [second.port] }));
+    await keepsFiring(cluster, 30);
+    // One shard of each planned slot is cancelled at once, and the other only when its server hears of the pause.
+    first.links[0].hold();
+    const pausing = patiently(() => second.client.tasks.pause('tick'));
+    await waitFor(
+      async () => (await query(cluster.url, `select 1 from belfry_runs where status = 'cancelled'`)).length,
+      PATIENCE,
+    );
+    // A new schedule, so that what is deleted is not planned again.
+    await patiently(() => second.client.tasks.patch('tick', { fixedRate: '1h' }));
+    await patiently(() => second.client.tasks.resume('tick'));
+    first.links[0].heal();
+    await pausing;
+    const odd = `select slot from belfry_runs where missed is null group by slot having count(*) <> 2`;
+    expect(await query(cluster.url, odd)).toEqual([]);
   });
 
   describe.runIf(canRun('faketime'))("when the database's clock has stepped back", () => {

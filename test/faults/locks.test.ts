@@ -1,0 +1,21 @@
+import { expect, onTestFinished, test } from 'vitest';
+import { openDatabase } from '../../dist/store/database.js';
+import { holdEpochs } from '../../dist/store/workers.js';
+import { startTestServer } from '../support/belfry';
+import { query, serverDatabases } from '../support/databases';
+import { task } from '../../dist/index.js';
+
+// Otherwise the epoch could end without seeing the runs that are being added to it, and they would never finish.
+test.each(serverDatabases)('on %s, holding epochs keeps their workers from being locked', async (kind) => {
+  const { database: url, worker } = await startTestServer(kind);
+  const workers = await Promise.all([1, 2, 3, 4].map(() => worker([task({ taskId: 'idle' }, () => {})])));
+  const ids = workers.map(({ id }) => id);
+  const database = await openDatabase(url);
+  onTestFinished(() => database.close());
+
+  await database.planning.transaction(async (tx) => {
+    await holdEpochs(tx, ids);
+    const locking = query(url, `select * from belfry_workers where id = '${ids[0]}' for update nowait`);
+    await expect(locking).rejects.toThrow(/lock/i);
+  });
+});
