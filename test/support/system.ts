@@ -27,6 +27,7 @@ export const suites = {
   pgbouncer: { programs: ['pgbouncer'], debian: ['pgbouncer'] },
   nginx: { programs: ['nginx'], debian: ['nginx'] },
   chromium: { programs: ['chromium'], debian: ['chromium'] },
+  xxlJob: { programs: ['java', 'javac', 'mvn'], debian: ['default-jdk-headless', 'maven'] },
   package: { programs: ['git', 'curl'], debian: ['git', 'curl'] },
 } satisfies Record<string, Suite>;
 
