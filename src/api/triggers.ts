@@ -40,7 +40,9 @@ export function triggerRoutes(api: Routes, engine: Engine): void {
       },
     },
     async ({ params: { taskId }, body, principal }) => {
-      const [runIds] = await triggerTask(engine, principal, taskId, [readTrigger(body ?? {}, engine.clock.nowAtLatest(), '')]);
+      const [runIds] = await triggerTask(engine, principal, taskId, [
+        readTrigger(body ?? {}, engine.clock.nowAtLatest(), ''),
+      ]);
       return { runIds: runIds! };
     },
   );
@@ -50,6 +52,8 @@ export function triggerRoutes(api: Routes, engine: Engine): void {
     '/tasks/:taskId/trigger-batch',
     {
       config,
+      // The answer is only ids, and checking thousands of them would cost more than making them.
+      serializerCompiler: () => JSON.stringify,
       schema: {
         tags,
         summary: 'Make many triggers of a task, all or none',

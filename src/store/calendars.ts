@@ -21,6 +21,11 @@ export function calendarsEndingBy(db: Db, date: string): Promise<{ name: string;
   return select.$narrowType<{ endDate: string }>().execute();
 }
 
+export function openCalendarIncidents(db: Db): Promise<{ id: string; subject: string; since: number }[]> {
+  const open = db.query.selectFrom('belfryIncidents').select(['id', 'subject', 'since']).where('closedAt', 'is', null);
+  return open.where('kind', '=', 'calendarEnding').execute();
+}
+
 /** With `lock`, none of them changes before the transaction ends. */
 export async function readCalendarMarks(db: Db, names: readonly string[], lock?: 'lock'): Promise<CalendarMark[]> {
   if (names.length === 0) return [];

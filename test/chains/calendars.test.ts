@@ -61,11 +61,16 @@ test('a week without its Monday and with its Saturday: previewed, run, and warne
 
   expect((await endingIn(10)).warning).toMatch('"cn" ends on');
   expect((await client.tasks.get('payroll')).calendarWarning).toMatch('"cn" ends on');
+  const incidents = async (state: 'open' | 'closed') => (await client.incidents.list({ state })).items;
+  await waitFor(async () => (await incidents('open')).length > 0);
+  expect(await incidents('open')).toMatchObject([{ kind: 'calendarEnding', subject: 'cn' }]);
   expect((await endingIn(-3)).warning).toMatch('"cn" ended on');
   const afterwards = await client.schedules.preview({ options, count: 10 });
   const weekdays = afterwards.times.map(({ scheduledAt }) => new Date(Date.parse(scheduledAt) + DAY / 3).getUTCDay());
   expect(new Set(weekdays)).toEqual(new Set([1, 2, 3, 4, 5]));
   expect(afterwards.warnings).toEqual([expect.stringMatching('ended on'), expect.stringMatching('weekdays alone')]);
+  await endingIn(365);
+  await waitFor(async () => (await incidents('closed')).length > 0);
 });
 
 test('without its calendar a task runs nothing, and a fixed delay sleeps through a closed day', async () => {
