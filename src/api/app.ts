@@ -22,6 +22,7 @@ import { channelRoutes, incidentRoutes } from './alerts';
 import { appSecretRoutes } from './app-secrets';
 import { backfillRoutes } from './backfills';
 import { calendarRoutes } from './calendars';
+import { documentRoutes } from './documents';
 import { graphRoutes } from './graphs';
 import { consoleRoutes } from './console';
 import { allow, guardRoutes, OPEN } from './guard';
@@ -46,6 +47,7 @@ const ROUTES: ((api: Routes, engine: Engine) => void)[] = [
   graphRoutes,
   backfillRoutes,
   calendarRoutes,
+  documentRoutes,
   previewRoutes,
   runRoutes,
   logRoutes,

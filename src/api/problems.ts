@@ -16,7 +16,6 @@ const STATUSES: Record<Refused['kind'], number> = {
   unavailable: 503,
 };
 const DETAILS: Record<string, string> = {
-  FST_ERR_CTP_BODY_TOO_LARGE: `The body is over the limit of ${BODY_BYTES} bytes`,
   FST_ERR_CTP_INVALID_MEDIA_TYPE: 'Send the body as JSON, with the header "Content-Type: application/json"',
 };
 
@@ -33,6 +32,8 @@ export function handleError(error: FastifyError, request: FastifyRequest, reply:
     return sendProblem(reply, 503, 'The database did not answer. A change may or may not have been made; try again.');
   }
   const { statusCode = 500, code, message } = error as FastifyError;
+  if (code === 'FST_ERR_CTP_BODY_TOO_LARGE')
+    return sendProblem(reply, statusCode, `The body is over the limit of ${request.routeOptions.bodyLimit} bytes`);
   if (statusCode < 500) return sendProblem(reply, statusCode, DETAILS[code] ?? message);
   request.log.error({ err: error }, 'a request failed');
   return sendProblem(reply, 500, "Something went wrong in Belfry. The server's log has the cause.");

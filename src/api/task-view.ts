@@ -44,6 +44,7 @@ export const optionShapes = {
   retention: duration,
   warnAfter: duration,
   alertEmails: z.array(z.string()),
+  canaryPercent: z.number(),
   initialState: taskState,
   handler: z.string(),
   http: z.object({

@@ -1,6 +1,7 @@
 import { type Command, Option } from 'commander';
 import type { Dialect } from '../schedule/cron';
 import { parseCount } from './arguments';
+import { wallClock } from './format';
 import { type JsonFlag, jsonOption, note, print, show } from './output';
 
 interface CronOptions extends JsonFlag {
@@ -43,12 +44,4 @@ async function showCron(text: string, options: CronOptions, { args }: Command): 
     if (times.length === 0) note('It never fires again.');
     else print(times.map(wallClock(timeZone)).join('\n'));
   });
-}
-
-function wallClock(timeZone: string): (time: Date) => string {
-  const weekday = new Intl.DateTimeFormat('en', { timeZone, weekday: 'short' });
-  const zone = new Intl.DateTimeFormat('en', { timeZone, timeZoneName: 'longOffset' });
-  // Swedish writes dates as ISO 8601 does.
-  const clock = new Intl.DateTimeFormat('sv', { timeZone, dateStyle: 'short', timeStyle: 'medium' });
-  return (time) => `${weekday.format(time)} ${clock.format(time)} ${zone.formatToParts(time).at(-1)!.value}`;
 }

@@ -49,3 +49,12 @@ export function printFields(fields: object): void {
 export function noteIfMore({ items, nextCursor }: Page<unknown>): void {
   if (nextCursor !== null) note(`There are more than these ${items.length}. Raise --limit to see them.`);
 }
+
+/** With the weekday, which is what cron dialects disagree on. */
+export function wallClock(timeZone: string): (time: Date) => string {
+  const weekday = new Intl.DateTimeFormat('en', { timeZone, weekday: 'short' });
+  const zone = new Intl.DateTimeFormat('en', { timeZone, timeZoneName: 'longOffset' });
+  // Swedish writes dates as ISO 8601 does.
+  const clock = new Intl.DateTimeFormat('sv', { timeZone, dateStyle: 'short', timeStyle: 'medium' });
+  return (time) => `${weekday.format(time)} ${clock.format(time)} ${zone.formatToParts(time).at(-1)!.value}`;
+}

@@ -5,7 +5,9 @@ import { VERSION } from '../server/version';
 import { addAuditCommand } from './audit-command';
 import { addBackfillCommand } from './backfill-command';
 import { addCronCommand } from './cron-command';
+import { addDocumentCommands } from './document-commands';
 import { reportFailure } from './errors';
+import { addImportCommand } from './import-command';
 import { addLogsCommand } from './logs-command';
 import { note } from './output';
 import { addRunCommands } from './run-commands';
@@ -33,5 +35,7 @@ addTokenCommand(program);
 addUserCommand(program);
 addAuditCommand(program);
 addCronCommand(program);
+addDocumentCommands(program);
+addImportCommand(program);
 
 program.parseAsync().catch(reportFailure);

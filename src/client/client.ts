@@ -20,6 +20,7 @@ import { LIMITS } from '../task/limits';
 import { serverAddress } from '../worker/server-address';
 import { type AccessClient, accessClient } from './access';
 import { type ChainCalls, chainCalls } from './chains';
+import { type DocumentsClient, documentsClient } from './documents';
 import { followLog, type MonitoringClient, monitoringClient } from './monitoring';
 import { requester } from './request';
 
@@ -31,7 +32,7 @@ export interface ClientOptions {
 }
 
 /** The HTTP API. A call that the server refuses rejects with an `ApiError`. */
-export interface Client extends AccessClient, ChainCalls, MonitoringClient {
+export interface Client extends AccessClient, ChainCalls, DocumentsClient, MonitoringClient {
   tasks: {
     list(query?: TaskQuery): Promise<Page<TaskView>>;
     get(taskId: string): Promise<TaskView>;
@@ -115,6 +116,7 @@ export function createClient(options: ClientOptions = {}): Client {
       uncordon: (id) => request('POST', `${worker(id)}/uncordon`),
     },
     ...accessClient(request),
+    ...documentsClient(request),
     ...chainCalls(request, task),
     servers: { list: () => request('GET', '/servers') },
   };

@@ -94,7 +94,7 @@ export class Claimer {
 
   private place(task: KnownTask, row: RunRow, placement: Placement): RunUpdate {
     if (task.state === 'paused' && row.cause === 'delayed') return { id: row.id, ...unplaced(PARKED) };
-    const eligible = this.engine.roster.eligible(task, row.target);
+    const eligible = this.engine.roster.eligible(task, row.target, row.slot);
     const chosen = eligible.filter((member) => member.id === row.workerId);
     if (row.shard === 0) this.turn++;
     return { id: row.id, ...placement.place(task, row, chosen.length > 0 ? chosen : eligible, this.turn) };

@@ -13,8 +13,9 @@ export async function requireVisibleParents(tx: Db, by: Principal, changes: read
     const had = before ? parentsOf(before) : [];
     return parentsOf(after).filter((taskId) => !had.includes(taskId));
   });
-  const visible = (await readTasks(tx, added)).filter(({ app }) => sees(by, app)).map(({ taskId }) => taskId);
-  const hidden = added.find((taskId) => !visible.includes(taskId));
+  const known = [...(await readTasks(tx, added)), ...changes.map(({ after }) => after)];
+  const visible = new Set(known.filter(({ app }) => sees(by, app)).map(({ taskId }) => taskId));
+  const hidden = added.find((taskId) => !visible.has(taskId));
   if (hidden !== undefined)
     throw new Refused(
       'forbidden',

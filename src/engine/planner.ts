@@ -106,10 +106,11 @@ export class Planner {
         runs.push({ ...slotRun(lease.nextId(), task, slot, 0, 1, dueAt), status: 'skipped', reason: closed });
         continue;
       }
+      const side = task.canaryPercent > 0 ? roster.eligible(task, null, slot) : workers;
       for (let shard = 0; shard < shardTotal; shard++) {
         const run = slotRun(lease.nextId(), task, slot, shard, shardTotal, backlog ? dueAt : Math.max(dueAt, now));
         if (shadow) run.status = 'shadowed';
-        else Object.assign(run, backlog ? unplaced(dueAt) : placement.place(task, run, workers, turn + index));
+        else Object.assign(run, backlog ? unplaced(dueAt) : placement.place(task, run, side, turn + index));
         runs.push(run);
       }
     }

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { listServers } from '../store/servers';
 import { listWorkers, updateWorker, type WorkerWithLease } from '../store/workers';
+import { sideOf } from './canary';
 import type { KnownTask } from './catalog';
 import { Duty } from './duty';
 import type { Engine } from './engine';
@@ -43,9 +44,10 @@ export class Roster {
     return this.otherServers.every((id) => id > this.engine.lease.serverId);
   }
 
-  /** Oldest first, but XXL-JOB executors by address. */
-  eligible(task: KnownTask, target: string | null = null): Member[] {
+  /** Oldest first, but XXL-JOB executors by address. `slot` decides between canaries and ordinary workers. */
+  eligible(task: KnownTask, target: string | null = null, slot?: number): Member[] {
     const members = this.byApp.get(task.app)?.filter((member) => canRun(member, task, target)) ?? [];
+    if (task.canaryPercent > 0 && target === null) return sideOf(task, members, slot);
     return task.xxlJob ? orderExecutors(task.xxlJob, members) : members;
   }
 

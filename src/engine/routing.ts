@@ -10,9 +10,9 @@ export interface Candidate {
   readonly handlers: ReadonlySet<string>;
 }
 
-/** A canary takes only what is aimed at it. */
+/** A canary takes only what is aimed at it, and runs of tasks that have opted in. */
 export function canRun(worker: Candidate, task: Task, target: string | null): boolean {
-  if (target === null ? worker.canary : worker.id !== target) return false;
+  if (target === null ? worker.canary && task.canaryPercent === 0 : worker.id !== target) return false;
   if (!worker.handlers.has(task.handler)) return false;
   for (const name in task.workerLabels) if (worker.labels[name] !== task.workerLabels[name]) return false;
   return true;

@@ -46,7 +46,7 @@ export async function triggerTask(
   const { ids, soon } = await placing(engine, database.changes, async (tx, placement) => {
     const now = Math.floor(clock.now());
     const idsByKey = await earlierRuns(tx, task, triggers, now);
-    const eligible = new Map([...targets].map((target) => [target, roster.eligible(task, target)]));
+    const eligible = new Map([...targets].map((target) => [target, roster.eligible(task, target, now)]));
     const runs: NewRun[] = [];
 
     const ids = triggers.map(({ params = null, at, key, workerId: target = null }) => {

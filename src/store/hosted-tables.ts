@@ -20,6 +20,9 @@ export const HOSTED_TABLES = {
     ['app', 'kind'],
   ),
 
+  /** Each an `XxlJobGroup`, as JSON. */
+  belfryXxlJobGroups: table({ id: integer, definition: text }, ['id']),
+
   /** The XXL-JOB executors that have registered. */
   belfryExecutors: table(
     { workerId: key, app: key, address: text, /** It names its app in a header. */ namesApp: flag, registeredAt: time },

@@ -51,6 +51,12 @@ export function listTasks(
   return select.orderBy('t.taskId').limit(limit).execute();
 }
 
+/** Those with something that no code declares: a definition made through the API, or overrides. In order of id. */
+export function listConfiguredTasks(db: Db, apps: readonly string[] | undefined): Promise<StoredTask[]> {
+  const select = withClocks(db).where(sql<SqlBool>`(t.source = 'api' or t.overrides is not null)`);
+  return (apps ? select.where(db.among('t.app', apps)) : select).orderBy('t.taskId').execute();
+}
+
 export async function insertTasks(tx: Db, tasks: TaskRow[], clocks: ClockRow[]): Promise<void> {
   await tx.insert('belfryClocks', clocks);
   await tx.insert('belfryTasks', tasks);

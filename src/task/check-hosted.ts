@@ -56,13 +56,20 @@ export function checkXxlJob(value: unknown): XxlJobOptions {
 }
 
 /** The option at fault and its problem, if the options do not go together. */
-export function hostedConflict({ http, xxlJob, handler, workerLabels }: Definition): [string, string] | undefined {
+export function hostedConflict({
+  http,
+  xxlJob,
+  handler,
+  workerLabels,
+  canaryPercent,
+}: Definition): [string, string] | undefined {
   if (!http && !xxlJob) return undefined;
   if (http && xxlJob) return ['http', 'cannot go with "xxlJob"; keep one'];
   if (http && handler !== undefined) return ['http', 'cannot go with "handler"; keep one'];
   if (xxlJob && !xxlJob.glueType && handler === undefined)
     return ['handler', 'is required for an XXL-JOB task without GLUE source: the name in its @XxlJob annotation'];
-  if (workerLabels) return ['workerLabels', 'is only for tasks that workers run; remove it'];
+  if (workerLabels ?? canaryPercent)
+    return [workerLabels ? 'workerLabels' : 'canaryPercent', 'is only for tasks that workers run; remove it'];
   return undefined;
 }
 

@@ -84,6 +84,10 @@ const OPTIONS: OptionChecks<Definition> = {
   retention: duration(LIMITS.leastRetentionMs),
   warnAfter: duration(1000),
   alertEmails: checkEmails,
+  canaryPercent: (value) => {
+    if (typeof value === 'number' && value >= 0 && value <= 100) return value;
+    throw new Error(`must be a number from 0 to 100, not ${show(value)}`);
+  },
   initialState: oneOf('active', 'paused', 'shadow'),
   handler: (value) => checkName(value, LIMITS.taskIdLength),
   http: checkHttp,
@@ -115,6 +119,7 @@ const ALIASES: Record<string, keyof Definition> = {
   attempts: 'retries',
   maxRetries: 'retries',
   labels: 'workerLabels',
+  canary: 'canaryPercent',
   state: 'initialState',
   paused: 'initialState',
   disabled: 'initialState',

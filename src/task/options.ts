@@ -95,6 +95,8 @@ export interface TaskOptions<Params = unknown> {
   warnAfter?: Duration;
   /** Who else is sent its alerts, through an e-mail channel. */
   alertEmails?: string[];
+  /** The share of runs, 0 to 100, that go to canary workers while there is one. Default 0. */
+  canaryPercent?: number;
   /** The state in which the task is first registered. Default `active`. */
   initialState?: TaskState;
   /** For a task made through the API: the id of the task whose handler it runs, or an XXL-JOB handler's name. */

@@ -27,6 +27,7 @@ export interface Task extends Dependant {
   readonly routing: Routing;
   readonly workerLabels: Readonly<Record<string, string>> | undefined;
   readonly shards: number | 'workers';
+  readonly canaryPercent: number;
 }
 
 export function compileTask(definition: Definition, defaultTimeZone: string): Task {
@@ -53,6 +54,7 @@ export function compileTask(definition: Definition, defaultTimeZone: string): Ta
     routing: definition.routing ?? 'sticky',
     workerLabels: definition.workerLabels,
     shards: definition.shards ?? 1,
+    canaryPercent: definition.canaryPercent ?? 0,
   };
 }
 

@@ -1,0 +1,68 @@
+// Export and apply.
+import { z } from 'zod';
+import { applyDocument } from '../engine/apply';
+import type { Engine } from '../engine/engine';
+import { exportDocument } from '../engine/export';
+import { ENTRY_KINDS } from '../protocol/documents';
+import { checkDocument, DOCUMENT_BYTES } from '../protocol/check-document';
+import { allow } from './guard';
+import { checked } from './problems';
+import { otherwise, type Routes, text } from './schemas';
+
+const tags = ['export and apply'];
+const described =
+  'A map of "apps" (a list, or "all") and the lists "calendars", "tasks", "overrides" and "xxlJobGroups"';
+/** `checkDocument` does the checking. */
+const document = z.unknown().describe(described);
+
+const entry = z.object({ kind: z.enum(ENTRY_KINDS), name: z.string() });
+const result = z.object({
+  dryRun: z.boolean(),
+  changes: z.array(
+    entry.extend({
+      action: z.enum(['create', 'update', 'delete']),
+      fields: z.array(z.object({ name: z.string(), before: z.unknown().optional(), after: z.unknown().optional() })),
+    }),
+  ),
+  unchanged: z.int(),
+  kept: z.array(entry),
+});
+
+export function documentRoutes(api: Routes, engine: Engine): void {
+  api.get(
+    '/export',
+    {
+      config: allow('viewer', 'handler'),
+      schema: {
+        tags,
+        summary: 'Tasks that are not in code, overrides and calendars, without secrets or states',
+        querystring: z.strictObject({ apps: text.min(1).optional().describe('Separated by commas') }),
+        response: { 200: document, ...otherwise },
+      },
+    },
+    // Not from a replica: what is exported may be applied again.
+    ({ query, principal }) => exportDocument(engine.database.changes, principal, query.apps?.split(',')),
+  );
+
+  api.post(
+    '/apply',
+    {
+      config: allow('operator', 'handler'),
+      bodyLimit: DOCUMENT_BYTES,
+      schema: {
+        tags,
+        summary: 'Make the installation match a document: all of the changes, or none',
+        querystring: z.strictObject({ dryRun: z.stringbool().optional(), prune: z.stringbool().optional() }),
+        body: document,
+        response: { 200: result, ...otherwise },
+      },
+    },
+    ({ body, query, principal }) =>
+      applyDocument(
+        engine,
+        principal,
+        checked(() => checkDocument(body)),
+        query,
+      ),
+  );
+}

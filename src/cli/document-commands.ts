@@ -1,0 +1,67 @@
+import type { Command } from 'commander';
+import type { ApplyOptions, ApplyResult, Difference, TaskDocument } from '../protocol/documents';
+import { appsOption } from './arguments';
+import { connect } from './connect';
+import { type JsonFlag, jsonOption, note, oneLine, print, show } from './output';
+import { readText } from './read-text';
+
+const MARKS = { create: '+', update: '~', delete: '-' };
+const KEPT_SHOWN = 10;
+
+export function addDocumentCommands(program: Command): void {
+  program
+    .command('export')
+    .description('print the tasks that are not in code, the overrides and the calendars, as YAML')
+    .addOption(appsOption('only these apps'))
+    .addOption(jsonOption())
+    .action(async ({ apps, json }: JsonFlag & { apps?: string[] }) => {
+      const { writeYaml } = await import('../importers/yaml-document.js');
+      const document = await connect().documents.export({ apps });
+      // A final blank line may be part of the last value.
+      show({ json }, document, () => print(writeYaml(document).slice(0, -1)));
+    });
+
+  program
+    .command('apply')
+    .description('make the server match an exported file: all of the changes, or none')
+    .argument('<file>', 'YAML or JSON; - for standard input')
+    .option('--dry-run', 'show the differences, and change nothing')
+    .option('--prune', 'also delete what the file leaves out, within the apps that it speaks for')
+    .addOption(jsonOption())
+    .action(apply);
+}
+
+async function apply(file: string, { json, ...options }: ApplyOptions & JsonFlag): Promise<void> {
+  const { readYaml } = await import('../importers/yaml-document.js');
+  const { checkDocument, DOCUMENT_BYTES } = await import('../protocol/check-document.js');
+  const { checkJson } = await import('../task/check-json.js');
+  const text = await readText(file, DOCUMENT_BYTES);
+  let document: unknown;
+  try {
+    document = readYaml(text);
+    // First, since aliases can multiply a small file, and on the way to the server .inf would become null.
+    checkJson(document, DOCUMENT_BYTES, 'The document');
+    checkDocument(document);
+  } catch (error) {
+    throw new Error(`${file}: ${(error as Error).message}`, { cause: error });
+  }
+  const result = await connect().documents.apply(document as TaskDocument, options);
+  show({ json }, result, () => printResult(result));
+}
+
+function printResult({ dryRun, changes, unchanged, kept }: ApplyResult): void {
+  for (const { kind, name, action, fields } of changes) {
+    print(`${MARKS[action]} ${kind} ${oneLine(name)}`);
+    for (const field of action === 'delete' ? [] : fields) {
+      const [before, after] = [field.before, field.after].map((value) => JSON.stringify(value) ?? '(none)');
+      print(`    ${field.name}: ${action === 'create' ? '' : `${before} -> `}${after}`);
+    }
+  }
+  const count = (wanted: Difference['action']): number => changes.filter(({ action }) => action === wanted).length;
+  const summary = `${count('create')} created, ${count('update')} updated, ${count('delete')} deleted, ${unchanged} unchanged.`;
+  print(dryRun ? `${summary} This was a dry run: nothing has changed.` : summary);
+  if (kept.length === 0) return;
+  const names = kept.slice(0, KEPT_SHOWN).map(({ kind, name }) => `${kind} ${oneLine(name)}`);
+  const more = kept.length > KEPT_SHOWN ? ` and ${kept.length - KEPT_SHOWN} more` : '';
+  note(`Not in the file, and kept: ${names.join(', ')}${more}. --prune deletes them.`);
+}
