@@ -1,7 +1,6 @@
 import { Badge, Box } from '@mantine/core';
 import type { ReactNode } from 'react';
 import type { IncidentView } from '../../src/protocol/alerts';
-import { formatCount } from '../lib/format';
 import { useList } from '../lib/queries';
 import { path, send } from '../lib/request';
 import { useMay } from '../lib/session';
@@ -25,22 +24,48 @@ const COLUMNS: Column<IncidentView>[] = [
   },
   {
     title: t.subject,
-    cell: ({ kind, subject, app, detail }) => (
+    cell: (incident) => (
       <>
-        {kind === 'calendarEnding' ? <TextLink to="/calendars">{subject}</TextLink> : <TaskLink taskId={subject} />}
-        <Note>{app}</Note>
+        {incident.kind === 'calendarEnding' ? (
+          <TextLink to="/calendars">{incident.subject}</TextLink>
+        ) : (
+          <TaskLink taskId={incident.subject} />
+        )}
+        <Note>{incident.app}</Note>
         <Box hiddenFrom="md">
-          <Excerpt text={detail} />
+          <Details incident={incident} />
         </Box>
       </>
     ),
   },
-  { title: t.details, from: 'md', width: '35%', cell: ({ detail }) => <Excerpt text={detail} /> },
-  { title: t.count, from: 'lg', numeric: true, cell: ({ count }) => formatCount(count) },
-  { title: t.opened, from: 'sm', cell: ({ openedAt }) => <RelativeTime at={openedAt} /> },
-  { title: t.states.closed, from: 'sm', cell: ({ closedAt }) => <RelativeTime at={closedAt} /> },
-  { from: 'sm', cell: ({ runId }) => runId && <TextLink to={path`/runs/${runId}`}>{tasks.openRun}</TextLink> },
+  { title: t.details, from: 'md', width: '40%', cell: (incident) => <Details incident={incident} /> },
+  {
+    title: t.opened,
+    from: 'sm',
+    cell: ({ openedAt, closedAt }) => (
+      <>
+        <RelativeTime at={openedAt} />
+        {closedAt && (
+          <Note>
+            {t.states.closed} <RelativeTime at={closedAt} />
+          </Note>
+        )}
+      </>
+    ),
+  },
 ];
+
+function Details({ incident: { detail, count, runId } }: { incident: IncidentView }): ReactNode {
+  return (
+    <>
+      <Excerpt text={detail} />
+      <Note>
+        {count > 1 && `${t.times(count)} `}
+        {runId && <TextLink to={path`/runs/${runId}`}>{tasks.openRun}</TextLink>}
+      </Note>
+    </>
+  );
+}
 
 const DISMISS: Column<IncidentView> = {
   from: 'sm',

@@ -12,6 +12,9 @@ export interface TimeChartProps {
   height: number;
 }
 
+/** Room for the top label. */
+const MARGIN = { top: 8 };
+
 export default function TimeChart({ of, points, series, height }: TimeChartProps): ReactNode {
   const valueFormatter = of === 'counts' ? formatCount : formatDuration;
   const overDays = Date.parse(points.at(-1)!.at) - Date.parse(points[0]!.at) > 2 * DAY;
@@ -25,7 +28,7 @@ export default function TimeChart({ of, points, series, height }: TimeChartProps
     strokeDasharray: '0',
     gridColor: 'var(--line)',
     xAxisProps: { minTickGap: 44, tickFormatter: (at: string) => formatWallTime(at).slice(overDays ? 5 : 11, 16) },
-    yAxisProps: { width: 62, allowDecimals: false },
+    yAxisProps: { width: 62, allowDecimals: false, interval: 0 },
     tooltipProps: {
       content: ({ label, payload }: { label?: string | number; payload?: readonly object[] }) =>
         label && (
@@ -39,8 +42,14 @@ export default function TimeChart({ of, points, series, height }: TimeChartProps
     },
   } as const;
   return of === 'counts' ? (
-    <BarChart {...shared} type="stacked" barChartProps={{ barCategoryGap: '12%' }} />
+    <BarChart {...shared} type="stacked" barChartProps={{ margin: MARGIN, barCategoryGap: '12%' }} />
   ) : (
-    <LineChart {...shared} curveType="linear" strokeWidth={1.5} dotProps={{ r: 1.5, strokeWidth: 0 }} />
+    <LineChart
+      {...shared}
+      lineChartProps={{ margin: MARGIN }}
+      curveType="linear"
+      strokeWidth={1.5}
+      dotProps={{ r: 1.5, strokeWidth: 0 }}
+    />
   );
 }

@@ -42,7 +42,7 @@ export function formatRelative(instant: string): string {
   const ms = Date.parse(instant) - Date.now();
   const size = Math.abs(ms);
   if (size < MINUTE) return relative.format(Math.trunc(ms / SECOND), 'second');
-  if (size < HOUR) return relative.format(Math.trunc(ms / MINUTE), 'minute');
+  if (size < 2 * HOUR) return relative.format(Math.trunc(ms / MINUTE), 'minute');
   if (size < 2 * DAY) return relative.format(Math.trunc(ms / HOUR), 'hour');
   return relative.format(Math.trunc(ms / DAY), 'day');
 }

@@ -1,4 +1,4 @@
-import { Alert, Box, Group } from '@mantine/core';
+import { Box, Group } from '@mantine/core';
 import type { ReactNode } from 'react';
 import { type Attention as Kind, ATTENTIONS, type Overview, type TroubledTask } from '../../src/protocol/overview';
 import { path, withQuery } from '../lib/request';
@@ -10,6 +10,7 @@ import { Panel } from '../ui/panel';
 import { Excerpt, Note, TaskLink, TextLink } from '../ui/text';
 import { RelativeTime } from '../ui/time';
 import { common } from '../ui/words';
+import { AppDown } from './app-down';
 import { t } from './words';
 
 /** Of each kind, so that a flood of one does not push the others out of sight. */
@@ -51,10 +52,11 @@ export function Attention({ overview, app }: { overview: Overview; app: string }
   return (
     <Panel title={t.attention} aside={<Group>{seeAll}</Group>} flush>
       {overview.noWorkers.map((down) => (
-        <Alert key={down.app} color="red" role="note" mx="md" my="xs" py={8} className="wrap">
-          {t.appIsDown(down.app, down.tasks)}{' '}
-          <TextLink to={withQuery('/workers', { app: down.app })}>{t.seeWorkers}</TextLink>
-        </Alert>
+        <Box key={down.app} mx="md" my="xs">
+          <AppDown down={down}>
+            <TextLink to={withQuery('/workers', { app: down.app })}>{t.seeWorkers}</TextLink>
+          </AppDown>
+        </Box>
       ))}
       {rows.length > 0 && (
         <DataTable rows={rows} columns={COLUMNS} rowKey={({ kind, taskId }) => `${kind} ${taskId}`} />

@@ -14,7 +14,7 @@ export const t = translated(
     allWellHint: 'No task is failing, overdue or orphaned, and every app has a worker.',
     seeAll: (count: number, kind: string) => `${kind}: see all ${count}`,
     appIsDown: (app: string, tasks: number) =>
-      `${app} has no worker that can take runs, so its ${plural(tasks, 'task')} cannot run.`,
+      `The app “${app}”, with ${plural(tasks, 'task')}, has no worker that can take runs.`,
     seeWorkers: 'See workers',
     noChannel: 'Nobody is told when a task fails or does not run.',
     addChannel: 'Add an alert channel',
@@ -37,7 +37,7 @@ export const t = translated(
     allWell: '一切正常',
     allWellHint: '没有失败、逾期或孤立的任务，每个应用都有执行器在线。',
     seeAll: (count, kind) => `${kind}：查看全部 ${count} 个`,
-    appIsDown: (app, tasks) => `${app} 没有可用的执行器，它的 ${tasks} 个任务无法运行。`,
+    appIsDown: (app, tasks) => `应用“${app}”（${tasks} 个任务）没有可用的执行器。`,
     seeWorkers: '查看执行器',
     noChannel: '任务失败或未运行时，不会通知任何人。',
     addChannel: '添加告警渠道',

@@ -41,7 +41,7 @@ export const runColumns = {
     ),
   },
   task: { title: common.task, cell: ({ taskId }) => <TaskLink taskId={taskId} /> },
-  details: { title: t.details, from: 'md', width: '30%', cell: (run) => <Details run={run} /> },
+  details: { title: t.details, from: 'md', width: '36%', cell: (run) => <Details run={run} /> },
 } satisfies Record<string, Column<RunView>>;
 
 function Details({ run }: { run: RunView }): ReactNode {

@@ -1,3 +1,4 @@
+import { Group } from '@mantine/core';
 import type { ReactNode } from 'react';
 import type { RunView } from '../../src/protocol/api';
 import { useList } from '../lib/queries';
@@ -28,8 +29,10 @@ export function RunsPage(): ReactNode {
         />
         <AppFilter value={filters.app} onChange={(app) => setFilters({ app })} />
         <TextFilter label={t.taskId} value={filters.taskId} onChange={(taskId) => setFilters({ taskId })} />
-        <TimeFilter label={common.from} value={filters.from} onChange={(from) => setFilters({ from })} />
-        <TimeFilter label={common.to} value={filters.to} onChange={(to) => setFilters({ to })} />
+        <Group gap="xs" className="filters">
+          <TimeFilter label={common.from} value={filters.from} onChange={(from) => setFilters({ from })} />
+          <TimeFilter label={common.to} value={filters.to} onChange={(to) => setFilters({ to })} />
+        </Group>
       </FilterBar>
       <Panel flush>
         <ListTable

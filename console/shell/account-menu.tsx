@@ -16,7 +16,7 @@ export function AccountMenu(): ReactNode {
     <>
       <Menu position="bottom-end" width={210}>
         <Menu.Target>
-          <ActionIcon variant="subtle" color="gray" size="lg" aria-label={name}>
+          <ActionIcon variant="subtle" color="gray" size="lg" aria-label={t.account}>
             <CircleUser />
           </ActionIcon>
         </Menu.Target>

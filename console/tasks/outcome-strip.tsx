@@ -5,12 +5,10 @@ import type { RecentRun } from '../../src/protocol/overview';
 import { formatTime } from '../lib/format';
 import { path } from '../lib/request';
 import { STATUS_COLOURS, wentWrong } from '../ui/status';
-import { NONE } from '../ui/time';
 import { common } from '../ui/words';
 
 /** The latest is on the right. Trouble stands taller, so that it shows without colour too. */
 export function OutcomeStrip({ runs }: { runs: RecentRun[] }): ReactNode {
-  if (runs.length === 0) return NONE;
   return (
     <div className="strip">
       {runs.toReversed().map(({ id, status, scheduledAt }) => (

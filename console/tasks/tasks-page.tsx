@@ -38,7 +38,7 @@ const COLUMNS: Column<TaskView>[] = [
   },
   { title: common.app, from: 'lg', cell: ({ app }) => app },
   { title: t.schedule, from: 'sm', width: '30%', cell: (task) => <ScheduleText task={task} /> },
-  { title: t.recent, from: 'md', width: 145, cell: ({ recent = [] }) => <OutcomeStrip runs={recent} /> },
+  { title: t.recent, from: 'md', width: 1, cell: ({ recent = [] }) => <OutcomeStrip runs={recent} /> },
   { title: t.nextRun, numeric: true, width: 90, cell: ({ nextRunAt }) => <RelativeTime at={nextRunAt} /> },
 ];
 

@@ -11,8 +11,8 @@ export const STATUS_COLOURS: Record<RunStatus, string> = {
   timedOut: 'orange',
   cancelled: 'gray',
   lost: 'grape',
-  skipped: 'cyan',
-  missed: 'yellow',
+  skipped: 'yellow',
+  missed: 'pink',
   shadowed: 'violet',
 };
 

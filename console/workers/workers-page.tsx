@@ -1,11 +1,13 @@
 import { Badge, Group } from '@mantine/core';
 import type { ReactNode } from 'react';
 import type { Page as Items, ServerView, WorkerView } from '../../src/protocol/api';
+import type { Overview } from '../../src/protocol/overview';
 import { formatDuration } from '../lib/format';
 import { useGet, useList } from '../lib/queries';
 import { path, send } from '../lib/request';
 import { useMay } from '../lib/session';
 import { useFilters } from '../lib/use-filters';
+import { AppDown } from '../overview/app-down';
 import { ActionButton, IN_ROW } from '../ui/buttons';
 import { type Column, DataTable, ListTable } from '../ui/data-table';
 import { Empty } from '../ui/empty';
@@ -91,8 +93,12 @@ export function WorkersPage(): ReactNode {
   const [{ app }, setFilters] = useFilters('app');
   const workers = useList<WorkerView>('/workers', { app });
   const servers = useGet<Items<ServerView>>('/servers');
+  const overview = useGet<Overview>('/overview', { app }).data;
   return (
     <Page title={t.title} actions={<AppFilter value={app} onChange={(value) => setFilters({ app: value })} />}>
+      {overview?.noWorkers.map((down) => (
+        <AppDown key={down.app} down={down} />
+      ))}
       <Panel flush>
         <ListTable
           list={workers}

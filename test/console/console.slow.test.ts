@@ -244,7 +244,7 @@ describe.runIf(canRun('chromium'))('the console', { timeout: 120_000 }, () => {
     await sees(page.getByRole('table'), 'support');
     await link(page, 'Audit').click();
     await sees(page, 'user.create');
-    await button(page, 'admin').click();
+    await button(page, 'Account').click();
     await page.getByRole('menuitem', { name: 'Log out' }).click();
 
     await logIn(page, 'support', 'a long enough password');
