@@ -60,7 +60,7 @@ export const button = (within: Page | Locator, name: string) => within.getByRole
 export const link = (within: Page | Locator, name: string) => within.getByRole('link', { name, exact: true });
 export const panel = (page: Page, name: string) => page.getByRole('region', { name, exact: true });
 export const field = (within: Page | Locator, label: string) =>
-  within.getByLabel(new RegExp(`^${label}( \\*| \\(.*\\))?$`)).and(within.locator('input, select, textarea'));
+  within.getByLabel(new RegExp(`^${label}( \\(.*\\))?( \\*)?$`)).and(within.locator('input, select, textarea'));
 
 /** Waits until the text is on show. */
 export function sees(within: Page | Locator, text: string | RegExp): Promise<void> {

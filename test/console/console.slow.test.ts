@@ -249,7 +249,7 @@ describe.runIf(canRun('chromium'))('the console', { timeout: 120_000 }, () => {
 
     await logIn(page, 'support', 'a long enough password');
     await link(page, 'Tasks').click();
-    await sees(page, 'shop.ping');
+    await sees(page, 'At 00:00, on day 1 of the month, only in January');
     expect(await page.locator('body').innerText()).not.toMatch(/bank|New task|Users|Tokens/);
     await link(page, 'shop.ping').click();
     await sees(page, 'No runs yet');
