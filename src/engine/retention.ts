@@ -3,11 +3,10 @@ import { parseDuration } from '../schedule/duration';
 import {
   type Cutoff,
   deleteDeadGates,
+  deleteLeftovers,
   deleteRuns,
   expiredByDefault,
   expiredOfTasks,
-  forgetFormerTasks,
-  forgetIncidents,
   type OwnRetention,
   RETENTION_BATCH,
   tasksWithRetention,
@@ -98,8 +97,7 @@ export class Retention {
   private async *leftovers(before: number): Steps {
     const db = this.engine.database.upkeep;
     for (let after: string | undefined = ''; after !== undefined; after = await deleteDeadGates(db, after)) yield;
-    while (await forgetFormerTasks(db)) yield;
-    while (await forgetIncidents(db, before)) yield;
+    while (await deleteLeftovers(db, before)) yield;
     await forgetRollups(db, Math.floor(this.engine.clock.now()));
   }
 

@@ -4,6 +4,7 @@ import type { Schedule } from '../schedule/schedule';
 import { DAY } from '../store/rollups';
 import type { Apps } from '../store/scope';
 import { comingTasks } from '../store/upcoming';
+import { closedSlot } from './calendars';
 import type { Engine } from './engine';
 
 const STEP_MS = 15 * 60_000;
@@ -23,6 +24,7 @@ export async function upcomingLoad(engine: Engine, apps: Apps): Promise<Upcoming
   for (let index = 0, breathedAt = 0; index < tasks.length; index += TASKS_AT_ONCE) {
     const some = tasks.slice(index, index + TASKS_AT_ONCE);
     const known = await catalog.at(database.reading, some);
+    const calendars = await engine.calendars.of(database.reading, known.values());
     for (const { taskId, nextAt } of some) {
       const task = known.get(taskId);
       if (!task?.schedule) continue;
@@ -32,7 +34,8 @@ export async function upcomingLoad(engine: Engine, apps: Apps): Promise<Upcoming
       while (slot !== undefined && slot <= now + DAY) {
         const step = Math.floor((slot - from) / STEP_MS);
         const { slots, next } = slotsUntil(schedule, slot, Math.min(now + DAY, from + (step + 1) * STEP_MS - 1));
-        runs[step]! += shards * slots;
+        // In every zone, a day is made of whole steps.
+        if (!closedSlot(task, calendars, slot)) runs[step]! += shards * slots;
         slot = next;
       }
       if (performance.now() - breathedAt < SLICE_MS) continue;

@@ -54,7 +54,7 @@ class Search {
     const apart = taskId === undefined && apps !== undefined && statuses.includes('succeeded');
     const branches =
       taskId !== undefined && (status === undefined || status === 'succeeded')
-        ? [this.ofTask(taskId)]
+        ? [await this.ofTask(taskId)]
         : statuses.filter((one) => !apart || one !== 'succeeded').map((one) => this.ofStatus(one));
     // Successes are read last, so a run that succeeds meanwhile is seen twice rather than not at all.
     const found = [...(await this.latest(branches)), ...(apart ? await this.successesOf(apps) : [])];
@@ -62,11 +62,19 @@ class Search {
     return [...new Set(found.map((run) => run.id))].slice(0, this.limit);
   }
 
-  private ofTask(taskId: string): unknown {
+  private async ofTask(taskId: string): Promise<unknown> {
     const { apps, status } = this.filter;
-    return this.runs()
+    const runs = this.runs()
       .where('taskId', '=', taskId)
       .where(unindexed(sql`${inApps(this.db, 'app', apps)} and ${status ? sql`status = ${status}` : sql`true`}`));
+    // The index has no order of ids, and MySQL would sort all the task's runs for it. So first find where the page ends.
+    const last = await runs
+      .clearOrderBy()
+      .orderBy('slot', 'desc')
+      .limit(1)
+      .offset(this.limit - 1)
+      .executeTakeFirst();
+    return sql`${last ? runs.where('slot', '>=', last.slot) : runs}`;
   }
 
   private ofStatus(status: StoredStatus): unknown {

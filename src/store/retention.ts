@@ -4,7 +4,7 @@ import type { FinalStatus } from '../protocol/statuses';
 import type { Table } from './columns';
 import type { Db } from './db';
 import { unindexed } from './scope';
-import { LIVE_STATUSES, type RunRow, TABLES } from './tables';
+import { LIVE_STATUSES, type RunRow, type TableName, TABLES } from './tables';
 
 export const RETENTION_BATCH = 1000;
 const LOG_LINES_AT_ONCE = 5000;
@@ -179,22 +179,28 @@ export async function deleteDeadGates(db: Db, after: string): Promise<string | u
   return gates.length === RETENTION_BATCH ? gates.at(-1)!.lane : undefined;
 }
 
-/** Each of these deletes one batch, and says whether there may be more. */
-export async function forgetFormerTasks(db: Db): Promise<boolean> {
-  const rows = await db.query
-    .selectFrom('belfryFormerTasks as f')
-    .select('f.taskId')
-    .where(sql<SqlBool>`(select 1 from belfry_runs as r where r.task_id = f.task_id limit 1) is null`)
-    .limit(RETENTION_BATCH)
-    .execute();
-  const taskIds = rows.map((row) => row.taskId);
-  if (rows.length > 0) await db.query.deleteFrom('belfryFormerTasks').where(db.oneOf('taskId', taskIds)).execute();
-  return rows.length === RETENTION_BATCH;
-}
-
-export async function forgetIncidents(db: Db, closedBefore: number): Promise<boolean> {
-  const closed = db.query.selectFrom('belfryIncidents').select('id').where('closedAt', '<', closedBefore);
-  const ids = (await closed.limit(RETENTION_BATCH).execute()).map((row) => row.id);
-  if (ids.length > 0) await db.query.deleteFrom('belfryIncidents').where(db.oneOf('id', ids)).execute();
-  return ids.length === RETENTION_BATCH;
+/** Deletes one batch from each table of things that outlast their use, and says whether there may be more. */
+export async function deleteLeftovers(db: Db, before: number): Promise<boolean> {
+  const noRun = (test: RawBuilder<unknown>): RawBuilder<unknown> =>
+    sql`(select 1 from belfry_runs as r where ${test} limit 1) is null`;
+  const leftovers: [table: TableName, key: string, test: RawBuilder<unknown>][] = [
+    ['belfryFormerTasks', 'taskId', noRun(sql`r.task_id = t.task_id`)],
+    ['belfryTickets', 'logId', sql`state = 'abandoned' and ${noRun(sql`r.id = t.run_id`)}`],
+    ['belfryBackfills', 'id', sql`ended_at < ${before}`],
+    ['belfryIncidents', 'id', sql`closed_at < ${before}`],
+  ];
+  let more = false;
+  for (const [table, key, test] of leftovers) {
+    const { rows } = await sql<{ found: string | number }>`
+      select t.${sql.id(key)} as found from ${sql.table(table)} as t where ${test} limit ${sql.lit(RETENTION_BATCH)}`.execute(
+      db.query,
+    );
+    const found = db.oneOf(
+      key,
+      rows.map((row) => row.found),
+    );
+    if (rows.length > 0) await sql`delete from ${sql.table(table)} where ${found}`.execute(db.query);
+    more ||= rows.length === RETENTION_BATCH;
+  }
+  return more;
 }

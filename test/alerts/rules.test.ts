@@ -15,7 +15,10 @@ describe.each(databases)('on %s', (kind) => {
     const mend = latch();
     let mended = false;
     const tasks = [
-      task({ taskId: 'fails', fixedRate: 500, shards: 2, overlap: 'allow' }, ({ shard }) => mended || shard.index === 0 || fails()()),
+      task(
+        { taskId: 'fails', fixedRate: 500, shards: 2, overlap: 'allow' },
+        ({ shard }) => mended || shard.index === 0 || fails()(),
+      ),
       task({ taskId: 'hangs', fixedRate: 500, warnAfter: '1s' }, () => mend.opened),
       task({ taskId: 'retried', retries: 1, backoff: { initial: 1 } }, ({ attempt }) => attempt > 1 || fails()()),
     ];
@@ -94,7 +97,22 @@ test('embedded instances send alerts with no server running', async () => {
   const { client, database, stop } = await startTestServer('sqlite');
   const hook = await addWebhook(client);
   await stop();
-  await startTestWorker({ coordinator: embedded({ database }), tasks: [task({ taskId: 'inside', fixedRate: 500 }, fails())] });
+  await startTestWorker({
+    coordinator: embedded({ database }),
+    tasks: [task({ taskId: 'inside', fixedRate: 500 }, fails())],
+  });
   await hook.hears('opened failed inside');
   expect(hook.told()).toHaveLength(1);
 });
+
+test('a calendar in use that is about to end is told, until it is extended', async () => {
+  const { client } = await startTestServer('sqlite');
+  const hook = await addWebhook(client, 'hook', { apps: ['lab'] });
+  const ending = (days: number) => ({ endDate: new Date(Date.now() + days * 86_400_000).toISOString().slice(0, 10) });
+  for (const name of ['unused', 'work']) await client.calendars.put(name, ending(10));
+  await client.tasks.put('report', { app: 'shop', cron: '0 9 1 1 *', calendar: 'work' });
+  await hook.hears('opened calendarEnding work');
+  await client.calendars.put('work', ending(300));
+  await hook.hears('recovered calendarEnding work');
+  expect(hook.told()).toHaveLength(2);
+}, 120_000);

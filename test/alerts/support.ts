@@ -17,18 +17,26 @@ export interface Received {
 }
 
 /** An HTTP server on loopback. `reply` may be replaced at any time; one that ends nothing hangs. */
-export async function startMock(reply: (response: ServerResponse, request: Received) => unknown = (response) => response.end()) {
+export async function startMock(
+  reply: (response: ServerResponse, request: Received) => unknown = (response) => response.end(),
+) {
   const requests: Received[] = [];
   const server = createServer((request, response) => {
     void text(request).then((raw) => {
-      const received = { url: new URL(request.url!, mock.url), headers: request.headers, raw, body: JSON.parse(raw), answered: false };
+      const received = {
+        url: new URL(request.url!, mock.url),
+        headers: request.headers,
+        raw,
+        body: JSON.parse(raw),
+        answered: false,
+      };
       requests.push(received);
       mock.reply(response, received);
       received.answered = response.writableEnded && response.statusCode === 200;
     });
   }).listen(0, '127.0.0.1');
   await once(server, 'listening');
-  onTestFinished(() => void server.close().closeAllConnections());
+  onTestFinished(() => server.close().closeAllConnections());
   const mock = { url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`, requests, reply };
   return mock;
 }
@@ -37,7 +45,8 @@ export async function startMock(reply: (response: ServerResponse, request: Recei
 export async function addWebhook(client: Client, name = 'hook', more = {}) {
   const mock = await startMock();
   await client.channels.put(name, { type: 'webhook', url: mock.url, secret: SECRET, ...more });
-  const alerts = () => mock.requests.filter(({ answered }) => answered).flatMap(({ body }) => (body as WebhookBody).alerts);
+  const alerts = () =>
+    mock.requests.filter(({ answered }) => answered).flatMap(({ body }) => (body as WebhookBody).alerts);
   const told = () => alerts().map(({ event, kind, subject }) => `${event} ${kind} ${subject}`);
   const hears = (...lines: string[]) =>
     waitFor(() => lines.every((line) => told().includes(line)), {
@@ -47,6 +56,8 @@ export async function addWebhook(client: Client, name = 'hook', more = {}) {
   return Object.assign(mock, { alerts, told, hears });
 }
 
-export const fails = (message = 'no') => (): never => {
-  throw new Error(message);
-};
+export const fails =
+  (message = 'no') =>
+  (): never => {
+    throw new Error(message);
+  };

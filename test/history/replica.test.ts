@@ -12,7 +12,7 @@ import { waitFor } from '../support/wait';
 /** A primary, and a server that streams from it. */
 async function startPair() {
   const [primary, replica] = await Promise.all([startDatabaseServer('postgres'), startDatabaseServer('postgres')]);
-  onTestFinished(async () => void (await Promise.all([primary.remove(), replica.remove()])));
+  for (const server of [primary, replica]) onTestFinished(() => server.remove());
   const [{ data_directory: data }] = await query(replica.url, 'show data_directory');
   await replica.kill();
   const { uid, gid } = statSync(data);

@@ -1,8 +1,9 @@
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { type Client, type SeriesQuery, task } from '../../dist/index.js';
 import { FINAL_STATUSES } from '../../dist/protocol/statuses.js';
 import { runReaches, startTestServer, triggerUntil } from '../support/belfry';
-import { databases, query } from '../support/databases';
+import { createDatabase, databases, query } from '../support/databases';
+import { startProxy } from '../support/proxy';
 import { waitFor } from '../support/wait';
 import { allRuns, DAY, MINUTE, openStore, pastRun, storeRuns } from './support';
 
@@ -14,7 +15,7 @@ async function charted(client: Client, filter: SeriesQuery = {}) {
 }
 
 describe.each(databases)('on %s', (kind) => {
-  test('roll-ups agree with the runs, across servers, retries, skips, pauses and shadows', async () => {
+  test('roll-ups agree with the runs, across servers, retries, dependants, skips, pauses and shadows', async () => {
     const first = await startTestServer(kind);
     const second = await startTestServer(kind, { database: first.database });
     const { client } = first;
@@ -26,6 +27,7 @@ describe.each(databases)('on %s', (kind) => {
       ),
       task({ taskId: 'slow', fixedRate: 100 }, () => new Promise((resolve) => setTimeout(resolve, 250))),
       task({ taskId: 'shade', fixedRate: 200, initialState: 'shadow' }, () => {}),
+      task({ taskId: 'child', dependsOn: ['manual'] }, () => {}),
       task({ taskId: 'manual' }, () => (mended ? 1 : Promise.reject(new Error('not yet')))),
     ];
     await Promise.all([first.worker(tasks), second.worker(tasks)]);
@@ -82,3 +84,27 @@ describe.each(databases)('on %s', (kind) => {
     await expect(client.stats.series({ from: new Date(0) })).rejects.toThrow('at most 200 weeks');
   });
 });
+
+test.runIf(databases.includes('postgres'))(
+  'a batch whose reply is lost, before or after its commit, counts once',
+  async () => {
+    const direct = new URL(await createDatabase('postgres'));
+    const proxy = await startProxy(Number(direct.port));
+    const database = Object.assign(new URL(direct), { port: proxy.port }).href;
+    onTestFinished(() => proxy.close());
+    const { client, worker } = await startTestServer('postgres', { database });
+    await worker([task({ taskId: 'job' }, () => {})]);
+    for (const lost of ['belfry_tallies', 'commit']) {
+      const tallying = new Set<object>();
+      const dropped = proxy.dropNextReplyTo((request, connection) => {
+        if (request.includes('insert into "belfry_tallies"')) tallying.add(connection);
+        return tallying.has(connection) && request.includes(lost);
+      });
+      await triggerUntil(client, 'job', 'succeeded');
+      await dropped;
+    }
+    // Results are written in order, so the repeats are over once this is stored.
+    await triggerUntil(client, 'job', 'succeeded');
+    expect((await charted(client)).succeeded).toBe(3);
+  },
+);
