@@ -3,7 +3,6 @@ import type { Engine } from '../engine/engine';
 import { Retention } from '../engine/retention';
 import { foldTallies, hasTallies } from '../store/rollups';
 import { watchCalendars } from './calendar-rules';
-import { watchCalendars } from './calendar-rule';
 import { Courier } from './courier';
 import { closeRecovered, noticeRuns } from './run-rules';
 import { watchStates } from './state-rules';
@@ -17,7 +16,6 @@ export function startUpkeep(engine: Engine): () => Promise<void> {
     chore(engine, 'recoveries', 2000, () => closeRecovered(engine)),
     chore(engine, 'state alerts', 3000, () => watchStates(engine)),
     chore(engine, 'calendar alerts', 5000, () => watchCalendars(engine)),
-    chore(engine, 'calendar alerts', 10_000, () => watchCalendars(engine)),
     chore(engine, 'roll-ups', 3000, async () => (await hasTallies(reading)) && foldTallies(upkeep)),
     new Retention(engine).duty,
   ];

@@ -76,15 +76,6 @@ export async function skippedInARow(db: Db, runs: Notice[], times: number): Prom
   return new Set([...counts].flatMap(([id, count]) => (count === times ? [id] : [])));
 }
 
-export function openIncidentsOfKind(db: Db, kind: IncidentKind): Promise<IncidentRow[]> {
-  return db.query
-    .selectFrom('belfryIncidents')
-    .selectAll()
-    .where('closedAt', 'is', null)
-    .where('kind', '=', kind)
-    .execute();
-}
-
 export function openIncidentsOf(db: Db, subjects: string[]): Promise<IncidentRow[]> {
   return inBatches(subjects, (some) =>
     db.query.selectFrom('belfryIncidents').selectAll().where(db.oneOf('open', some)).execute(),

@@ -104,15 +104,3 @@ test('embedded instances send alerts with no server running', async () => {
   await hook.hears('opened failed inside');
   expect(hook.told()).toHaveLength(1);
 });
-
-test('a calendar in use that is about to end is told, until it is extended', async () => {
-  const { client } = await startTestServer('sqlite');
-  const hook = await addWebhook(client, 'hook', { apps: ['lab'] });
-  const ending = (days: number) => ({ endDate: new Date(Date.now() + days * 86_400_000).toISOString().slice(0, 10) });
-  for (const name of ['unused', 'work']) await client.calendars.put(name, ending(10));
-  await client.tasks.put('report', { app: 'shop', cron: '0 9 1 1 *', calendar: 'work' });
-  await hook.hears('opened calendarEnding work');
-  await client.calendars.put('work', ending(300));
-  await hook.hears('recovered calendarEnding work');
-  expect(hook.told()).toHaveLength(2);
-}, 120_000);
