@@ -29,6 +29,7 @@ export const suites = {
   chromium: { programs: ['chromium'], debian: ['chromium'] },
   xxlJob: { programs: ['java', 'javac', 'mvn'], debian: ['default-jdk-headless', 'maven'] },
   package: { programs: ['git', 'curl'], debian: ['git', 'curl'] },
+  nacos: { programs: ['java', 'javac', 'mvn', 'openssl'], debian: ['default-jdk-headless', 'maven', 'openssl'] },
 } satisfies Record<string, Suite>;
 
 export type SuiteName = keyof typeof suites;
