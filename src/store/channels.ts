@@ -9,7 +9,7 @@ export function listChannels(db: Db): Promise<ChannelRow[]> {
   return db.query.selectFrom('belfryChannels').selectAll().orderBy('name').execute();
 }
 
-/** Its destinations begin afresh, so a mended channel is tried at once. One that is sending keeps its claim. */
+/** Its destinations begin afresh, so a mended channel is tried as soon as any send under way must have ended. */
 export async function writeChannel(tx: Db, { name, ...set }: ChannelRow, claimedUntil: number): Promise<void> {
   if ((await tx.update('belfryChannels', [{ where: { name }, set }])) === 0)
     await tx.insert('belfryChannels', [{ name, ...set }]);
