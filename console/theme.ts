@@ -20,11 +20,12 @@ export const theme = createTheme({
   },
 });
 
-/** The kit's dimmed text is too faint to read at small sizes. */
+/** The kit's dimmed text is too faint to read at small sizes, and its dark tints are too loud for a whole banner. */
 export const colours: CSSVariablesResolver = () => ({
   variables: {},
   light: {
     '--mantine-color-dimmed': '#636b74',
+    '--mantine-color-placeholder': '#868e96',
     '--page': '#f6f7f9',
     '--line': '#e3e6ea',
     '--bad': '#c92a2a',
@@ -32,6 +33,10 @@ export const colours: CSSVariablesResolver = () => ({
   },
   dark: {
     '--mantine-color-dimmed': '#a0a3a8',
+    '--mantine-color-anchor': '#91a7ff',
+    '--mantine-color-placeholder': '#8b8e93',
+    '--mantine-color-red-light': '#472526',
+    '--mantine-color-indigo-light': '#272e4d',
     '--page': '#1b1b1c',
     '--line': '#39393b',
     '--bad': '#ff8787',

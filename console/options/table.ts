@@ -60,6 +60,7 @@ export const OPTIONS: Record<OptionName, Option> = {
 
   routing: { group: 'placement', field: choice(t.routings), placeholder: t.routings.sticky },
   shards: { group: 'placement', field: number, placeholder: '1' },
+  canaryPercent: { group: 'placement', field: number, placeholder: '0' },
   workerLabels: { group: 'placement', field: json, placeholder: '{ "region": "eu" }' },
 
   warnAfter: { group: 'alerts', field: duration, placeholder: '1h' },

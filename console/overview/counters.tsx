@@ -20,7 +20,7 @@ export function Counters({ overview, app }: { overview: Overview; app: string })
   return (
     <SimpleGrid cols={{ base: 3, sm: 5 }} spacing={{ base: 'xs', sm: 'md' }}>
       {counters.map(({ label, count, to }) => (
-        <UnstyledButton key={label} component={Link} to={to} className="panel" px="md" py="xs">
+        <UnstyledButton key={label} component={Link} to={to} className="panel" px={{ base: 'xs', sm: 'md' }} py="xs">
           <Text fz={24} fw={600} lh={1.3} c={count > 0 ? 'var(--bad)' : 'dimmed'}>
             {formatCount(count)}
           </Text>

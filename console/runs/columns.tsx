@@ -28,19 +28,19 @@ export const runColumns = {
   ...attemptColumns,
   scheduled: {
     title: t.scheduled,
-    width: 220,
     cell: (run) => (
       <>
         <TextLink to={path`/runs/${run.id}`}>
           <Time at={run.scheduledAt} />
         </TextLink>
         <Box hiddenFrom="md">
+          <Note>{run.taskId}</Note>
           <Details run={run} />
         </Box>
       </>
     ),
   },
-  task: { title: common.task, cell: ({ taskId }) => <TaskLink taskId={taskId} /> },
+  task: { title: common.task, from: 'md', cell: ({ taskId }) => <TaskLink taskId={taskId} /> },
   details: { title: t.details, from: 'md', width: '36%', cell: (run) => <Details run={run} /> },
 } satisfies Record<string, Column<RunView>>;
 

@@ -5,7 +5,7 @@ import { DialogButton, FormDialog } from './dialog';
 import { common } from './words';
 
 /** For a button in a table's row. */
-export const IN_ROW = { variant: 'subtle', size: 'compact-sm', fw: 500 } as const;
+export const IN_ROW = { variant: 'subtle', size: 'compact-sm', fw: 500, c: 'var(--mantine-color-anchor)' } as const;
 
 /** Acts at once. The action resolves to the message to show. */
 export function ActionButton({ action, ...button }: ButtonProps & { action: () => Promise<string> }): ReactNode {
@@ -35,7 +35,7 @@ export function DeleteButton({
   name,
   ...confirm
 }: Omit<ConfirmProps, 'label' | 'question'> & { name: string }): ReactNode {
-  return <ConfirmButton label={common.delete} question={common.deleteNamed(name)} c="var(--bad)" {...confirm} />;
+  return <ConfirmButton label={common.delete} question={common.deleteNamed(name)} {...confirm} c="var(--bad)" />;
 }
 
 export function RowButtons({ children }: { children: ReactNode }): ReactNode {

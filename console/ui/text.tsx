@@ -29,7 +29,7 @@ export function Note({ children }: { children: ReactNode }): ReactNode {
 export function Excerpt({ text }: { text: string | null | undefined }): ReactNode {
   return (
     text && (
-      <Text lineClamp={2} title={text} className="wrap">
+      <Text lineClamp={3} title={text} className="wrap">
         {text}
       </Text>
     )
