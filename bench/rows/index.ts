@@ -3,6 +3,7 @@ import { batch, waiting } from './delayed.js';
 import { dependants } from './dependants.js';
 import { failover } from './failover.js';
 import { history } from './history.js';
+import { executorBurst, executorSpread, httpBurst, httpSpread } from './hosted.js';
 import { idle } from './idle.js';
 import { burst, cluster, minute, spread } from './punctuality.js';
 import { rate } from './rate.js';
@@ -15,6 +16,10 @@ export const ROWS: Record<string, Row> = {
   burst,
   minute,
   spread,
+  'http-burst': httpBurst,
+  'http-spread': httpSpread,
+  'executor-burst': executorBurst,
+  'executor-spread': executorSpread,
   rate,
   registration,
   trigger,

@@ -10,12 +10,12 @@ import type { Peer } from '../peers/peer.js';
 /** The peers' p99 in the `burst` row, when it ran first. */
 let burstPeers: Record<string, number> = {};
 
-function best(peers: Record<string, number>): number | undefined {
+export function best(peers: Record<string, number>): number | undefined {
   const lowest = Math.min(...Object.values(peers));
   return Number.isFinite(lowest) ? lowest : undefined;
 }
 
-async function measure(title: string, open: () => Promise<Scheduler>, workload: Workload): Promise<Lag> {
+export async function measure(title: string, open: () => Promise<Scheduler>, workload: Workload): Promise<Lag> {
   const lag = await scoped(async () => measureLag(await open(), workload));
   progress(`${title}: ${describeLag(lag)}`);
   return lag;
@@ -29,7 +29,7 @@ async function measurePeers(peers: Peer[], workload: Workload, settings: Setting
   return p99s;
 }
 
-function belfryFigures(lag: Lag): Pick<Line, 'unit' | 'belfry' | 'faults' | 'note'> {
+export function belfryFigures(lag: Lag): Pick<Line, 'unit' | 'belfry' | 'faults' | 'note'> {
   const note = `p50 ${figure(lag.p50, 'ms')}, max ${figure(lag.max, 'ms')}; warm-up p99 ${figure(lag.firstP99, 'ms')}`;
   return { unit: 'ms', belfry: lag.p99, faults: lag.faults, note };
 }
@@ -51,7 +51,7 @@ async function* compare(
   }
 }
 
-function burstWorkload(settings: Settings): Workload {
+export function burstWorkload(settings: Settings): Workload {
   const duration = durationOf(settings, 30);
   return { tasks: settings.tasks ?? 2500, period: 10_000, offset: 0, warmUp: 10_000, duration, grace: 9000 };
 }
@@ -60,6 +60,13 @@ export async function* burst(settings: Settings): AsyncIterable<Line> {
   const workload = burstWorkload(settings);
   burstPeers = await measurePeers(chosenPeers(settings), workload, settings);
   yield* compare(`Burst of ${figure(workload.tasks, 'tasks')} every 10 s`, workload, burstPeers, 20, settings);
+}
+
+/** The peers' figures from the `burst` row, which are measured now if it did not run. */
+export async function peersInBurst(settings: Settings): Promise<Record<string, number>> {
+  if (best(burstPeers) === undefined)
+    burstPeers = await measurePeers(chosenPeers(settings), burstWorkload(settings), settings);
+  return burstPeers;
 }
 
 export async function* minute(settings: Settings): AsyncIterable<Line> {
@@ -78,12 +85,15 @@ export async function* minute(settings: Settings): AsyncIterable<Line> {
   yield* compare(`Burst of ${figure(workload.tasks, 'tasks')} once a minute`, workload, peers, 20, settings);
 }
 
-export async function* spread(settings: Settings): AsyncIterable<Line> {
-  const tasks = settings.tasks ?? 420;
+export function spreadWorkload(settings: Settings): Workload {
   const duration = durationOf(settings, 10);
-  const workload: Workload = { tasks, period: 10_000, offset: 'spread', warmUp: 10_000, duration, grace: 5000 };
+  return { tasks: settings.tasks ?? 420, period: 10_000, offset: 'spread', warmUp: 10_000, duration, grace: 5000 };
+}
+
+export async function* spread(settings: Settings): AsyncIterable<Line> {
+  const workload = spreadWorkload(settings);
   const peers = await measurePeers(chosenPeers(settings), workload, settings);
-  yield* compare(`Spread, ${figure(tasks / 10, 'runs')} a second`, workload, peers, 5, settings);
+  yield* compare(`Spread, ${figure(workload.tasks / 10, 'runs')} a second`, workload, peers, 5, settings);
 }
 
 export async function* cluster(settings: Settings): AsyncIterable<Line> {

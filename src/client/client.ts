@@ -19,6 +19,7 @@ import { checkJson } from '../task/check';
 import { LIMITS } from '../task/limits';
 import { serverAddress } from '../worker/server-address';
 import { type AccessClient, accessClient } from './access';
+import { appCalls, type AppCalls } from './apps';
 import { type ChainCalls, chainCalls } from './chains';
 import { type DocumentsClient, documentsClient } from './documents';
 import { followLog, type MonitoringClient, monitoringClient } from './monitoring';
@@ -32,7 +33,7 @@ export interface ClientOptions {
 }
 
 /** The HTTP API. A call that the server refuses rejects with an `ApiError`. */
-export interface Client extends AccessClient, ChainCalls, DocumentsClient, MonitoringClient {
+export interface Client extends AccessClient, AppCalls, ChainCalls, DocumentsClient, MonitoringClient {
   tasks: {
     list(query?: TaskQuery): Promise<Page<TaskView>>;
     get(taskId: string): Promise<TaskView>;
@@ -116,6 +117,7 @@ export function createClient(options: ClientOptions = {}): Client {
       uncordon: (id) => request('POST', `${worker(id)}/uncordon`),
     },
     ...accessClient(request),
+    ...appCalls(request),
     ...documentsClient(request),
     ...chainCalls(request, task),
     servers: { list: () => request('GET', '/servers') },

@@ -1,0 +1,144 @@
+// Belfry with tasks that the server sends out itself, and an XXL-JOB executor without Belfry, to compare with.
+import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
+import { Agent, createServer, request } from 'node:http';
+import { join } from 'node:path';
+import { json } from 'node:stream/consumers';
+import { executorCommand } from '../../test/executors/java/builds.js';
+import { now, poll, sleepUntil } from '../harness/clock.js';
+import { freePort, query } from '../harness/databases.js';
+import type { Scheduler } from '../harness/lag.js';
+import { Ledger } from '../harness/ledger.js';
+import { ROOT } from '../harness/paths.js';
+import { cronOf, indexes, nextSlot, offsetOf, stepOf, taskId, type Plan } from '../harness/plan.js';
+import { launch } from '../harness/processes.js';
+import { startRemote } from '../harness/remote.js';
+import { defer, temporaryFolder } from '../harness/scope.js';
+import type { DatabaseKind, Settings } from '../harness/settings.js';
+import { Installation, type Server } from './installation.js';
+import type { ReceiverMethods } from './receiver-process.js';
+import { APP } from './sdk.js';
+
+export const EXECUTOR_VERSION = '3.3.2';
+const JOIN_MS = 30_000;
+/** As many as Belfry has on their way to one executor. */
+const CONNECTIONS = 16;
+
+function scheduler(installation: Installation, server: Server, options: (task: number) => object): Scheduler {
+  const schedule = (plan: Plan & { startAt: number }): Promise<unknown> => {
+    const startAt = new Date(plan.startAt).toISOString();
+    const tasks = indexes(plan.tasks).map((task) => ({
+      app: APP,
+      taskId: taskId(task),
+      cron: cronOf(plan, task),
+      startAt,
+      ...options(task),
+    }));
+    return installation.client(server).documents.apply({ tasks });
+  };
+  return { ...installation.scheduler(schedule), msPerTask: 0.5 };
+}
+
+export async function openHttp(kind: DatabaseKind, settings: Settings): Promise<Scheduler> {
+  const installation = await Installation.create(kind, settings);
+  const receiver = startRemote<ReceiverMethods>(require.resolve('./receiver-process.js'));
+  const port = await freePort();
+  await receiver.call('listen', port);
+  const http = { url: `http://127.0.0.1:${port}/run` };
+  const server = await installation.startServer();
+  return { ...scheduler(installation, server, () => ({ http })), drain: () => receiver.call('drain') };
+}
+
+/** It listens on every interface, so the token is random. Its handler reports when it started, in microseconds. */
+async function launchExecutor(centre: string, token: string): Promise<number> {
+  const command = await executorCommand(EXECUTOR_VERSION, join(ROOT, 'test/executors/java'));
+  const port = await freePort();
+  const env = { ...process.env, XXL_JOB_TOKEN: token };
+  launch('java', ['-Xmx512m', ...command, centre, APP, String(port), temporaryFolder()], {
+    env,
+    stdio: ['pipe', 'ignore', 'ignore'],
+  });
+  return port;
+}
+
+export async function openExecutor(kind: DatabaseKind, settings: Settings): Promise<Scheduler> {
+  const installation = await Installation.create(kind, settings);
+  const server = await installation.startServer();
+  const client = installation.client(server);
+  const token = randomUUID();
+  await client.apps.setXxlJobToken(APP, token);
+  await launchExecutor(server.url, token);
+  if (!(await poll(async () => (await client.workers.list()).items.length > 0, now() + JOIN_MS)))
+    throw new Error('The executor did not register');
+
+  // The starts are read from the recorded results, so a run that is not recorded counts as missed.
+  const seen = new Set<string>();
+  const { audit: _, ...rest } = scheduler(installation, server, (jobId) => ({ handler: 'stamp', xxlJob: { jobId } }));
+  async function drain(): Promise<Float64Array[]> {
+    const ledger = new Ledger();
+    const sql = "select task_id, slot, result from belfry_runs where status = 'succeeded'";
+    for (const { task_id: id, slot, result } of await query<Record<string, string>>(installation.database, sql)) {
+      if (seen.has(`${id} ${slot}`)) continue;
+      seen.add(`${id} ${slot}`);
+      ledger.record(Number(id!.slice(1)), Number(slot), Number(JSON.parse(result!)) / 1000);
+    }
+    return ledger.drain();
+  }
+  return { ...rest, drain };
+}
+
+/** The least that any centre could do: a timer that posts the runs, and stores nothing. */
+export async function openBareExecutor(): Promise<Scheduler> {
+  const ledger = new Ledger();
+  const sent: { task: number; slot: number }[] = [];
+  const centre = createServer(async (incoming, response) => {
+    const body = await json(incoming);
+    for (const { logId, handleMsg } of Array.isArray(body) ? body : [])
+      if (handleMsg) ledger.record(sent[logId]!.task, sent[logId]!.slot, Number(handleMsg) / 1000);
+    response.end('{"code":200}');
+  });
+  const token = randomUUID();
+  const centrePort = await freePort();
+  await once(centre.listen(centrePort, '127.0.0.1'), 'listening');
+  const registered = once(centre, 'request', { signal: AbortSignal.timeout(JOIN_MS) });
+  const port = await launchExecutor(`http://127.0.0.1:${centrePort}`, token);
+  const agent = new Agent({ keepAlive: true, maxSockets: CONNECTIONS });
+  let open = true;
+  defer(() => {
+    open = false;
+    centre.close().closeAllConnections();
+  });
+  await registered;
+
+  const options = {
+    host: '127.0.0.1',
+    port,
+    path: '/run',
+    method: 'POST',
+    agent,
+    headers: { 'XXL-JOB-ACCESS-TOKEN': token },
+  };
+  async function fire(plan: Plan, startAt: number): Promise<void> {
+    for (let slot = nextSlot(plan, startAt); open; slot += stepOf(plan)) {
+      const due = indexes(plan.tasks).filter((task) => (slot - offsetOf(plan, task)) % plan.period === 0);
+      const bodies = due.map((task) => {
+        const logId = sent.push({ task, slot }) - 1;
+        return JSON.stringify({ jobId: task, executorHandler: 'stamp', glueType: 'BEAN', logId, logDateTime: slot });
+      });
+      await sleepUntil(slot + 1);
+      const post = (): void => {
+        const body = bodies.pop();
+        if (!body || !open) return;
+        request(options, (reply) => reply.resume().on('end', post))
+          .on('error', () => {})
+          .end(body);
+      };
+      indexes(CONNECTIONS).forEach(post);
+    }
+  }
+  return {
+    msPerTask: 0,
+    schedule: async (plan, startAt) => void fire(plan, startAt),
+    drain: async () => ledger.drain(),
+  };
+}
