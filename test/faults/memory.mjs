@@ -17,10 +17,23 @@ const tasks = [
 const worker = await startWorker({ app: 'memory', server: server.url, token, tasks });
 await worker.ready;
 
+/** A server that is starved of processor time may answer 503, whether or not it has made the change. */
+async function patiently(request) {
+  for (let repeated = false; ; repeated = true) {
+    try {
+      return await request();
+    } catch (error) {
+      if (repeated && error.status === 404) return;
+      if (error.status !== 503) throw error;
+      await sleep(100);
+    }
+  }
+}
+
 async function complete(count) {
   for (const goal = runs + count; runs < goal;) {
     const next = runs + SHARDS;
-    await client.tasks.trigger('wide');
+    await patiently(() => client.tasks.trigger('wide'));
     while (runs < next) await sleep(5);
   }
 }
@@ -31,12 +44,14 @@ async function createAndDelete(count) {
   const repeat = async () => {
     while (cycles < goal) {
       const cycle = cycles++;
-      await client.tasks.put(`brief${cycle}`, { app: 'memory', handler: 'probe', fixedRate: '2s', params: cycle });
-      await client.tasks.delete(`brief${cycle}`);
+      await patiently(() =>
+        client.tasks.put(`brief${cycle}`, { app: 'memory', handler: 'probe', fixedRate: '2s', params: cycle }),
+      );
+      await patiently(() => client.tasks.delete(`brief${cycle}`));
       deletedAt[cycle] = Date.now();
     }
   };
-  await Promise.all(Array.from({ length: 20 }, repeat));
+  await Promise.all(Array.from({ length: 10 }, repeat));
 }
 
 async function held() {

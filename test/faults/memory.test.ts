@@ -7,7 +7,7 @@ import { runProgram } from '../support/programs';
 test('memory, timers and listeners level off, deleted tasks never fire, and the process exits on stop', async () => {
   const script = join(__dirname, 'memory.mjs');
   const output = await runProgram(process.execPath, ['--expose-gc', script, await createDatabase('sqlite')]);
-  const { warm, afterRuns, afterCycles, firedAfterDelete } = JSON.parse(output);
+  const { warm, afterRuns, afterCycles, firedAfterDelete } = JSON.parse(output.trim().split('\n').at(-1)!);
 
   // Less than one small object for each run, and than one compiled task for each cycle.
   expect((afterRuns.heap - warm.heap) / 100_000).toBeLessThan(20);
