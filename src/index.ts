@@ -5,6 +5,7 @@ export type * from './protocol/alerts';
 export type * from './protocol/api';
 export type * from './protocol/bulk';
 export type * from './protocol/chains';
+export type * from './protocol/documents';
 export type * from './protocol/overview';
 export { nextFireTimes } from './schedule/next-fire-times';
 export { DefinitionError } from './task/check';

@@ -38,6 +38,7 @@ import { taskStateRoutes } from './task-states';
 import { taskRoutes } from './tasks';
 import { triggerRoutes } from './triggers';
 import { workerRoutes } from './workers';
+import { xxlJobAdminRoutes } from './xxl-job-admin/routes';
 import { xxlJobExecutorRoutes } from './xxl-job-executors';
 
 const ROUTES: ((api: Routes, engine: Engine) => void)[] = [
@@ -138,6 +139,7 @@ export async function createApp(
     { prefix: API_PATH },
   );
   await app.register(async (api: Routes) => xxlJobExecutorRoutes(api, engine, hosts));
+  await app.register(async (api: Routes) => xxlJobAdminRoutes(api, engine, identities));
   consoleRoutes(app);
   return app;
 }

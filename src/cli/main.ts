@@ -2,6 +2,7 @@
 // Every command's file is loaded at each start, so it loads what it needs in its action, not at its top.
 import { Command } from 'commander';
 import { VERSION } from '../server/version';
+import { addAgentCommand } from './agent-command';
 import { addAuditCommand } from './audit-command';
 import { addBackfillCommand } from './backfill-command';
 import { addCronCommand } from './cron-command';
@@ -37,5 +38,6 @@ addAuditCommand(program);
 addCronCommand(program);
 addDocumentCommands(program);
 addImportCommand(program);
+addAgentCommand(program);
 
 program.parseAsync().catch(reportFailure);

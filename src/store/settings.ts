@@ -1,6 +1,14 @@
 import type { Db } from './db';
 
-export type SettingName = 'schemaVersion' | 'timeZone' | 'retention' | 'overdueAfter' | 'credentials' | 'graphLock' | 'nextLogId';
+export type SettingName =
+  | 'schemaVersion'
+  | 'timeZone'
+  | 'retention'
+  | 'overdueAfter'
+  | 'credentials'
+  | 'graphLock'
+  | 'nextLogId'
+  | 'nextJobId';
 
 export async function readSetting(db: Db, name: SettingName): Promise<string | undefined> {
   return (await db.query.selectFrom('belfrySettings').select('value').where('name', '=', name).executeTakeFirst())
@@ -14,4 +22,15 @@ export async function initSetting(db: Db, name: SettingName, value: string): Pro
 
 export async function writeSetting(db: Db, name: SettingName, value: string): Promise<void> {
   if (!(await initSetting(db, name, value))) await db.update('belfrySettings', [{ where: { name }, set: { value } }]);
+}
+
+/** Returns the first of `count` numbers that nobody else is given, none of them below `least`. */
+export async function reserveNumbers(db: Db, name: SettingName, count: number, least: number): Promise<number> {
+  await initSetting(db, name, String(least));
+  for (;;) {
+    const value = (await readSetting(db, name))!;
+    const first = Math.max(Number(value), least);
+    const change = { where: { name, value }, set: { value: String(first + count) } };
+    if ((await db.update('belfrySettings', [change])) === 1) return first;
+  }
 }

@@ -1,7 +1,6 @@
 import { batches } from './batch';
 import { type Db, inBatches } from './db';
 import type { ExecutorRow, Ticket } from './hosted-tables';
-import { initSetting, readSetting } from './settings';
 
 export function listExecutors(db: Db): Promise<ExecutorRow[]> {
   return db.query.selectFrom('belfryExecutors').selectAll().execute();
@@ -20,18 +19,6 @@ export async function deleteExecutor(db: Db, workerId: string, registeredBy: num
     .where('workerId', '=', workerId)
     .where('registeredAt', '<=', registeredBy)
     .execute();
-}
-
-/** Returns the first of `count` log ids that nobody else is given, none of them below `least`. */
-export async function reserveLogIds(db: Db, count: number, least: number): Promise<number> {
-  const name = 'nextLogId';
-  await initSetting(db, name, String(least));
-  for (;;) {
-    const value = (await readSetting(db, name))!;
-    const first = Math.max(Number(value), least);
-    const change = { where: { name, value }, set: { value: String(first + count) } };
-    if ((await db.update('belfrySettings', [change])) === 1) return first;
-  }
 }
 
 export async function insertTickets(db: Db, tickets: Ticket[]): Promise<void> {

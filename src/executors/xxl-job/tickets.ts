@@ -1,7 +1,8 @@
 import type { Engine } from '../../engine/engine';
 import type { HeldRun } from '../../engine/held-run';
 import type { Ticket } from '../../store/hosted-tables';
-import { insertTickets, reserveLogIds } from '../../store/xxl-job';
+import { reserveNumbers } from '../../store/settings';
+import { insertTickets } from '../../store/xxl-job';
 
 const BLOCK = 100_000;
 
@@ -19,7 +20,7 @@ export class TicketWriter {
     const { database, clock } = this.engine;
     const sentAt = Math.floor(clock.now());
     if (this.next + runs.length > this.end) {
-      this.next = await reserveLogIds(database.results, BLOCK + runs.length, sentAt * 1000);
+      this.next = await reserveNumbers(database.results, 'nextLogId', BLOCK + runs.length, sentAt * 1000);
       this.end = this.next + BLOCK + runs.length;
     }
     const tickets = runs.map(({ id: runId, attempt, task, session: { info } }): Ticket => {

@@ -1,6 +1,6 @@
 // One job's settings as a task's options. Child jobs concern several tasks, and are in children.ts.
 import type { XxlJobGroup } from '../../protocol/documents';
-import { checkDefinition, DefinitionError } from '../../task/check';
+import { checkDefinition, DefinitionError, SCHEDULE_OPTIONS } from '../../task/check';
 import { checkEmails, oneOf, show } from '../../task/check-values';
 import { XXL_JOB_ROUTES } from '../../task/hosted';
 import { LIMITS } from '../../task/limits';
@@ -63,10 +63,10 @@ export function toDefinition(job: Job, group: XxlJobGroup, unsupported: Unsuppor
   });
 }
 
-export const SCHEDULE_FIELDS = ['cron', 'dialect', 'timeZone', 'fixedRate', 'startAt'] as const;
+export const SCHEDULE_FIELDS = [...SCHEDULE_OPTIONS, 'dialect', 'timeZone', 'startAt', 'endAt', 'jitter'] as const;
 
-export function isScheduled({ cron, fixedRate }: Definition): boolean {
-  return (cron ?? fixedRate) !== undefined;
+export function isScheduled({ cron, fixedRate, fixedDelay, at }: Definition): boolean {
+  return (cron ?? fixedRate ?? fixedDelay ?? at) !== undefined;
 }
 
 function scheduleOrNone(job: Job, { timeZone }: XxlJobGroup, unsupported: Unsupported): Partial<Definition> {
