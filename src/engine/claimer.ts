@@ -1,4 +1,5 @@
 import { BATCH_ROWS } from '../store/batch';
+import { lockClocks } from '../store/clocks';
 import type { Db } from '../store/db';
 import { type Claim, findAwakeRuns, lockAwakeRuns, type RunUpdate, updateRuns, wakeRuns } from '../store/runs';
 import { PARKED, type RunRow } from '../store/tables';
@@ -65,6 +66,8 @@ export class Claimer {
     );
 
     const waiting = rows.filter((row) => row.status === 'waiting').sort((a, b) => a.dueAt - b.dueAt || a.slot - b.slot);
+    // A pause passes over delayed runs that are waiting, so it must come wholly before or after their placing.
+    await lockClocks(tx, [...new Set(waiting.flatMap((row) => (row.cause === 'delayed' ? row.taskId : [])))]);
     const tasks = await this.engine.catalog.current(
       tx,
       waiting.map((row) => row.taskId),

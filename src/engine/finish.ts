@@ -64,10 +64,17 @@ export async function finishRuns(engine: Engine, tx: Db, endings: readonly Endin
   const final: RunRow[] = [];
   const updates: RunUpdate[] = [];
   const retries: Retry[] = [];
+  const held: RunUpdate[] = [];
   for (const { row, outcome } of endings) {
+    // A pause does not end a delayed run: the claimer parks it, or its retry, until the resume.
+    if (row.cause === 'delayed' && outcome.startedAt === null && outcome.reason === STOP_REASONS.pause) {
+      held.push({ id: row.id, ...unplaced(row.dueAt), stop: null, startedAt: null });
+      continue;
+    }
+    const mayRetry = row.stop === null || (row.cause === 'delayed' && row.stop === 'pause');
     const task = tasks.get(row.taskId);
     const columns = { ...finalColumns(outcome), workerId: outcome.startedAt === null ? null : row.workerId };
-    const delay = task && row.stop === null ? retryDelay(task, row.attempt, outcome.status) : undefined;
+    const delay = task && mayRetry ? retryDelay(task, row.attempt, outcome.status) : undefined;
     if (delay === undefined) {
       final.push({ ...row, ...columns });
       updates.push({ id: row.id, ...columns });
@@ -75,6 +82,7 @@ export async function finishRuns(engine: Engine, tx: Db, endings: readonly Endin
       retries.push({ row: { ...row, ...columns }, dueAt: now + delay });
     }
   }
+  await updateRuns(tx, held);
   await updateRuns(tx, updates);
   // A late result replaces `lost`.
   await untallyRuns(tx, endings.map(({ row }) => row).filter(hasEnded));

@@ -97,6 +97,9 @@ export class Planner {
     for (const stretch of missed) runs.push(missedRecord(lease.nextId(), task, stretch, misfireCause(task)));
     // A backlog of any length waits in the database, and is claimed as fast as it is worked off.
     const backlog = task.misfire === 'runAll' && dueTime(task, nextAt) < now;
+    // So do the slots that no policy would turn away from a worker that is far behind.
+    const piling = task.misfire === 'runAll' || task.overlap === 'allow';
+    const waits = backlog || (piling && workers.some(({ session }) => session?.backedUp));
 
     let closed: string | undefined;
     for (const [index, slot] of slots.entries()) {
@@ -110,7 +113,7 @@ export class Planner {
       for (let shard = 0; shard < shardTotal; shard++) {
         const run = slotRun(lease.nextId(), task, slot, shard, shardTotal, backlog ? dueAt : Math.max(dueAt, now));
         if (shadow) run.status = 'shadowed';
-        else Object.assign(run, backlog ? unplaced(dueAt) : placement.place(task, run, side, turn + index));
+        else Object.assign(run, waits ? unplaced(run.dueAt) : placement.place(task, run, side, turn + index));
         runs.push(run);
       }
     }

@@ -27,3 +27,12 @@ export async function replanAfterPause(
   );
   return from;
 }
+
+/** A task of the same id may have been deleted a moment ago, and its cancelled slots would stand in the new one's way. */
+export async function replanAfterDelete(tx: Db, created: string[], now: number): Promise<void> {
+  const runs = await lockSlots(tx, created, now, now + REACH_MS);
+  await deleteFinishedRuns(
+    tx,
+    runs.filter(({ reason }) => reason === STOP_REASONS.delete),
+  );
+}

@@ -1,9 +1,8 @@
 import type { LogLine, Progress, Result } from '../protocol/messages';
 import type { FinalStatus } from '../protocol/statuses';
-import { BATCH_ROWS } from '../store/batch';
 import { confirmRuns } from '../store/runs';
 import type { Stop } from '../store/tables';
-import { Lanes } from '../task/lanes';
+import { Lanes, MAX_QUEUED } from '../task/lanes';
 import { hasMisfired, misfireCause } from '../task/misfire';
 import type { Engine } from './engine';
 import type { Executor, WorkerInfo } from './executor';
@@ -60,7 +59,7 @@ export class Session {
 
   /** More runs are due and waiting here than are worth keeping in memory. */
   get backedUp(): boolean {
-    return this.dueRuns.size >= BATCH_ROWS;
+    return this.dueRuns.size >= MAX_QUEUED;
   }
 
   stage(runs: readonly HeldRun[]): void {

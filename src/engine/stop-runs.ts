@@ -42,7 +42,7 @@ export async function stopRuns(engine: Engine, tx: Db, ids: readonly string[], s
   return asked;
 }
 
-/** Stops the tasks' backfills, and their unfinished runs other than delayed ones. */
+/** Stops the tasks' backfills, and their unfinished runs other than delayed ones that no worker has yet. */
 export async function stopTasks(engine: Engine, tx: Db, tasks: StoredTask[], stop: Stop): Promise<RunRow[]> {
   const stopAll = async (): Promise<RunRow[]> => stopRuns(engine, tx, await runsToStop(engine, tx, tasks), stop);
   // Runs are locked before backfills everywhere. A backfill makes one more run when its last one ends, so look again.

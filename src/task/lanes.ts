@@ -1,6 +1,6 @@
 import type { Task } from './task';
 
-/** Under `queue`, further slots are skipped once this many wait. */
+/** Under `queue`, further slots are skipped once this many wait, unless `misfire` is `runAll`. */
 export const MAX_QUEUED = 1000;
 
 export interface LaneRun {
@@ -74,11 +74,11 @@ export class Lanes<Run extends LaneRun> {
     const lane = this.lane(run.lane);
     if (!lane.current && !lane.waiting?.size && this.actions.hasGate(run.lane)) return this.giveTurn(lane, run, false);
 
-    const { overlap } = run.task;
+    const { overlap, misfire } = run.task;
     if (lane.current && !lane.current.backfill && isSkipped(run, lane.since))
       return this.actions.refuse(run, 'skipped', STILL_GOING);
     lane.waiting ??= new Set();
-    if (overlap === 'queue' && run.slotDueAt !== undefined && lane.waiting.size >= MAX_QUEUED) {
+    if (overlap === 'queue' && misfire !== 'runAll' && run.slotDueAt !== undefined && lane.waiting.size >= MAX_QUEUED) {
       return this.actions.refuse(run, 'skipped', `${MAX_QUEUED} earlier runs were already queued`);
     }
     const replaced = overlap === 'replace' && !run.backfill ? [...lane.waiting, lane.current] : [];

@@ -14,5 +14,7 @@ export function retryDelay(
 ): number | undefined {
   if (!RETRIED.has(status) || attempt > task.retries) return undefined;
   const { initial, max, factor } = task.backoff;
+  // The power may overflow, and zero times infinity is no number.
+  if (initial === 0) return 0;
   return Math.round(Math.min(max, initial * factor ** (attempt - 1) * (1 + random() / 5)));
 }
