@@ -10,7 +10,7 @@ import { FINAL_STATUSES, type FinalStatus, type RunStatus } from '../protocol/st
 import type { Db } from './db';
 import { KEEP_MINUTES_MS, successfulMinutes } from './rollups';
 import { readRuns } from './runs';
-import { type Apps, inApps, unindexed, unionAll } from './scope';
+import { type Apps, inApps, through, unindexed, unionAll } from './scope';
 import { type AttemptRow, LIVE_STATUSES, type RunRow, type StoredStatus, type Tables } from './tables';
 import { hasEnded, MINUTE } from './tallies';
 
@@ -64,7 +64,7 @@ class Search {
 
   private async ofTask(taskId: string): Promise<unknown> {
     const { apps, status } = this.filter;
-    const runs = this.runs()
+    const runs = this.runs('once')
       .where('taskId', '=', taskId)
       .where(unindexed(sql`${inApps(this.db, 'app', apps)} and ${status ? sql`status = ${status}` : sql`true`}`));
     // The index has no order of ids, and MySQL would sort all the task's runs for it. So first find where the page ends.
@@ -82,10 +82,9 @@ class Search {
     const { taskId, apps } = this.filter;
     const owner = sql<SqlBool>`${taskId === undefined ? sql`true` : sql`task_id = ${taskId}`} and ${inApps(db, 'app', apps)}`;
     if (!hasEnded({ status }) || (taskId === undefined && apps === undefined))
-      return this.runs().where('status', '=', status).where(unindexed(owner));
+      return this.runs('status').where('status', '=', status).where(unindexed(owner));
 
-    const ended = db.query
-      .selectFrom('belfryUnsuccessful')
+    const ended = through(db, 'belfryUnsuccessful', taskId === undefined ? 'app' : 'task')
       .select(['runId as id', 'slot'])
       .where('status', '=', status as FinalStatus)
       .where(this.inRange('runId'))
@@ -103,7 +102,7 @@ class Search {
   private async successesOf(apps: readonly string[]): Promise<Position[]> {
     const { db, limit } = this;
     const { from = 0, to = Number.MAX_SAFE_INTEGER, after } = this.filter;
-    const latest = this.runs(GLANCE * limit)
+    const latest = this.runs('status', GLANCE * limit)
       .select('app')
       .where('status', '=', 'succeeded');
     const glance = await this.latest([sql`(select id, slot from ${latest} as g where ${db.oneOf('app', apps)})`]);
@@ -142,9 +141,11 @@ class Search {
     ]);
   }
 
-  private runs(limit: number = this.limit): SelectQueryBuilder<Tables, 'belfryRuns', Position> {
-    return this.db.query
-      .selectFrom('belfryRuns')
+  private runs(
+    index: 'once' | 'status',
+    limit: number = this.limit,
+  ): SelectQueryBuilder<Tables, 'belfryRuns', Position> {
+    return through(this.db, 'belfryRuns', index)
       .select(['id', 'slot'])
       .where(isListed(this.now))
       .where(this.inRange('id'))

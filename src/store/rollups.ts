@@ -6,7 +6,7 @@ import { BATCH_ROWS } from './batch';
 import type { Db } from './db';
 import { type Figures, MAXIMA, noFigures, type RollupRow, SUMS } from './history-tables';
 import { takeMutex } from './mutexes';
-import { type Apps, inApps } from './scope';
+import { type Apps, inApps, through } from './scope';
 import { MINUTE } from './tallies';
 
 export const HOUR = 60 * MINUTE;
@@ -103,7 +103,7 @@ export async function taskSeries(
   apps: Apps,
   { from, to, stepMs }: Steps,
 ): Promise<{ points: StepFigures[]; completeFrom: number | null }> {
-  const ofTask = db.query.selectFrom('belfryRuns').where('taskId', '=', taskId).where('slot', '<', to);
+  const ofTask = through(db, 'belfryRuns', 'once').where('taskId', '=', taskId).where('slot', '<', to);
   const latest = ofTask.select('slot').where('slot', '>=', from).orderBy('slot', 'desc');
   const beyond = await latest.limit(1).offset(TASK_SERIES_RUNS).executeTakeFirst();
   const completeFrom = beyond ? beyond.slot + 1 : null;

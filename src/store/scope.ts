@@ -1,5 +1,6 @@
-import { type RawBuilder, sql, type SqlBool } from 'kysely';
+import { type RawBuilder, type SelectQueryBuilder, sql, type SqlBool } from 'kysely';
 import type { Db } from './db';
+import type { TableName, Tables } from './tables';
 
 /** The apps that a read is narrowed to. Undefined for all. */
 export type Apps = readonly string[] | undefined;
@@ -19,4 +20,15 @@ export function unionAll(branches: readonly unknown[]): RawBuilder<unknown> {
     branches.map((branch, index) => sql`select * from ${branch} as ${sql.id(`b${index}`)}`),
     sql` union all `,
   );
+}
+
+/** Selects from a table that is to be read, latest first, through this one of its indexes. */
+export function through<Name extends TableName>(
+  db: Db,
+  table: Name,
+  index: string,
+): SelectQueryBuilder<Tables, Name, object> {
+  const forced = db.dialect.forceIndex?.(`${table}_${index}`) ?? sql``;
+  // A raw table must have an alias, which cannot follow the hint, so the pair is passed off as a table's name.
+  return db.query.selectFrom(sql`${sql.table(table)} ${forced}` as never) as never;
 }

@@ -43,8 +43,9 @@ describe.each(serverDatabases)('on %s', (kind) => {
       retention: async (db) => deleteRuns(db, (await expiredByDefault(db, 'succeeded', 0, cutoff)).ids, cutoff),
     };
     for (const { app, ...search } of SEARCHES as readonly { app?: string }[])
-      reads[JSON.stringify({ app, ...search })] = (db) =>
-        listRuns(db, { ...search, apps: app ? [app] : undefined }, now, 101);
+      for (const to of [undefined, now - 15 * DAY])
+        reads[JSON.stringify({ app, to, ...search })] = (db) =>
+          listRuns(db, { ...search, to, apps: app ? [app] : undefined }, now, 101);
     const store = await openStore(database);
     const counts: Record<string, number> = {};
     for (const [name, read] of Object.entries(reads)) {

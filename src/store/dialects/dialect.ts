@@ -46,6 +46,8 @@ export interface Dialect {
   readonly types: Readonly<Record<ColumnKind, string>>;
   readonly tableOptions: string;
   readonly sparseIndexes: boolean;
+  /** Holds a table to an index, for a database that would otherwise read a range of it backwards from its very end. */
+  forceIndex?(index: string): RawBuilder<unknown>;
   readonly rowLocks: boolean;
   readonly sharedLock: RawBuilder<unknown>;
   /** Epoch milliseconds, with a fraction. */
