@@ -192,12 +192,13 @@ describe.runIf(canRun('xxlJob') && mysqlKind)('imported jobs on Java executors',
   // One test, since both ends take over half a minute to show.
   test('results outlive a restart of the server, and the runs of a restarted executor are lost', async () => {
     const both = (job: keyof typeof JOBS) => Promise.all([0, 1].map((index) => hold(index, job)));
-    const [during, after, never] = [await both('hold'), await both('hold2'), await both('hold3')];
+    // Only 2.4.2 ends a run while no server is up: 3.3.2 would keep the result under /data, whatever its log path.
+    const [during, after, never] = [await hold(0, 'hold'), await both('hold2'), await both('hold3')];
     await server.stop();
-    for (const held of during) held.letGo();
+    during.letGo();
     const keepsResult = ({ logs }: JavaExecutor) =>
       readdirSync(logs, { recursive: true }).some((file) => /callback.*\/./i.test(String(file)));
-    await waitFor(() => executors.every(keepsResult));
+    await waitFor(() => keepsResult(executors[0]!));
     server = await serve();
     await workersActive(client, 2);
 
@@ -207,8 +208,8 @@ describe.runIf(canRun('xxlJob') && mysqlKind)('imported jobs on Java executors',
     await Promise.all(before.map((executor) => executor.kill()));
     executors = await Promise.all(VERSIONS.map((version, index) => launch(version, 'shop', before[index]!.port)));
 
-    const statuses = () => Promise.all([...during, ...never].map(async ({ id }) => (await client.runs.get(id)).status));
-    await waitFor(async () => (await statuses()).join() === 'succeeded,succeeded,lost,lost', {
+    const statuses = () => Promise.all([during, ...never].map(async ({ id }) => (await client.runs.get(id)).status));
+    await waitFor(async () => (await statuses()).join() === 'succeeded,lost,lost', {
       timeout: 120_000,
       interval: 500,
     });

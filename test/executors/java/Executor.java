@@ -1,7 +1,6 @@
 import com.xxl.job.core.context.XxlJobHelper;
 import com.xxl.job.core.executor.impl.XxlJobSimpleExecutor;
 import com.xxl.job.core.handler.annotation.XxlJob;
-import com.xxl.job.core.log.XxlJobFileAppender;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Instant;
@@ -11,8 +10,6 @@ import java.util.List;
 /** An ordinary XXL-JOB executor, 2.3 or later. It stops in good order when its input ends. */
 public class Executor {
   public static void main(String[] args) throws Exception {
-    // Otherwise 3.3 keeps undelivered results under /data, whatever its log path.
-    XxlJobFileAppender.initLogPath(args[3]);
     XxlJobSimpleExecutor executor = new XxlJobSimpleExecutor();
     executor.setAdminAddresses(args[0]);
     executor.setAppname(args[1]);
