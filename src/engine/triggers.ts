@@ -53,7 +53,8 @@ export async function triggerTask(
       const earlier = key === undefined ? undefined : idsByKey.get(key);
       if (earlier) return earlier;
       const workers = eligible.get(target)!;
-      const made = Array.from({ length: shardTotalOf(task, workers) }, () => lease.nextId());
+      const made: string[] = [];
+      for (let left = shardTotalOf(task, workers); left > 0; left--) made.push(lease.nextId());
       if (runs.length + made.length > LIMITS.runsPerBatch) {
         throw new Refused('invalid', `With its shards, the batch is over the limit of ${LIMITS.runsPerBatch} runs`);
       }

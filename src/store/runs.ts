@@ -27,7 +27,9 @@ export async function insertRuns(tx: Db, runs: NewRun[]): Promise<Set<string>> {
   const leftOut = new Set(allNew ? [] : runs.map((run) => run.id));
   for (const { id } of await readRuns(tx, [...leftOut])) leftOut.delete(id);
   const ended = runs.filter((run) => run.status !== 'assigned' && hasEnded(run) && !leftOut.has(run.id));
-  await tallyRuns(tx, ended, ({ status, slot }) => (status === 'missed' ? slot : null));
+  await tallyRuns(tx, ended, ({ status, slot, dueAt }) =>
+    status === 'missed' ? slot : status === 'failed' ? dueAt : null,
+  );
   return leftOut;
 }
 
