@@ -198,13 +198,17 @@ describe('logs and progress', () => {
 
   test('what waits for a server is bounded, and the result is kept', async () => {
     const slow = gate();
-    const { server, worker } = await connected({ a: slow.handler });
-    server.run({ taskId: 'a' });
-    const { log } = await slow.entered();
+    // Several attempts, since one alone reaches its own limit first.
+    const others = Array.from({ length: 9 }, () => gate());
+    const handlers = Object.fromEntries(others.map(({ handler }, index) => [`b${index}`, handler]));
+    const { server, worker } = await connected({ a: slow.handler, ...handlers });
+    server.run(...['a', ...Object.keys(handlers)].map((taskId) => ({ taskId })));
+    const contexts = await Promise.all([slow, ...others].map((one) => one.entered()));
     server.script.status = 503;
     server.connections[0].socket.terminate();
     await waitFor(() => worker.status === 'connecting');
-    for (let n = 0; n < 5000; n++) log.info('x'.repeat(10_000));
+    for (const { log } of contexts) for (let n = 0; n < 400; n++) log.info('x'.repeat(10_000));
+    for (const other of others) other.open('done');
     slow.open('done');
     server.script.status = 0;
     expect((await server.result('a')).value).toBe('done');
