@@ -65,7 +65,9 @@ describe.each(databases)('on %s', (kind) => {
   });
 
   test('queue runs every slot, in order, one at a time', async () => {
-    const { state, client } = await cluster({ fixedRate: '200ms', overlap: 'queue' });
+    const { state, client } = await cluster({ overlap: 'queue' });
+    // A slot that is due as soon as it is planned can be overtaken on its way to the other server.
+    await client.tasks.patch('held', { fixedRate: '200ms', startAt: new Date(Date.now() + 3000).toISOString() });
     await waitFor(
       async () => (await client.runs.list({ status: 'pending' })).items.length >= 5 && state.started.length === 1,
     );
