@@ -25,16 +25,21 @@ export function writeYaml(document: TaskDocument): string {
 }
 
 /** An error's message names the line. What the values mean is checked by the server. */
-export function readYaml(text: string): unknown {
+export function readYaml(given: string): unknown {
+  // A lone CR ends a line in YAML, but not for the parser.
+  const text = given.replace(/\r\n?/g, '\n');
   const lineCounter = new LineCounter();
   const documents = parseAllDocuments(text, { lineCounter, prettyErrors: false, merge: true }).filter(
     ({ contents, errors }) => errors.length > 0 || !(isScalar(contents) && contents.value === null),
   );
   const refuse = (offset: number, problem: string): never => {
-    throw new Error(`line ${lineCounter.linePos(offset).line}: ${problem}`);
+    const { line } = lineCounter.linePos(offset);
+    const hint = text.split('\n')[line - 1]?.includes('\u00a0') ? ' The line has a no-break space; retype it.' : '';
+    throw new Error(`line ${line}: ${problem}${hint}`);
   };
   const [document, second] = documents;
   if (!document) throw new Error('It is empty');
+  if (/^\s*```/.test(text)) throw new Error('It begins with a Markdown fence. Remove the lines with ```.');
   if (second) refuse(second.range[0], 'A second document begins here. Put everything in one.');
 
   const anchors = new Set<string | undefined>();

@@ -49,6 +49,8 @@ describe.runIf(mysqlKind)('import xxl-job', () => {
     await query(url.href, 'drop table xxl_job_info');
     await expect(readCentre(url.href)).rejects.toThrow(/xxl_job_info.*often \/xxl_job/);
     url.password = 'hunter2';
+    // Without it, MySQL 8 is not even sent the password.
+    url.search = 'allowPublicKeyRetrieval=true';
     await expect(readCentre(url.href)).rejects.toThrow(/^(?!.*hunter2)Cannot read mysql:.*denied/);
     await expect(readCentre('mysql://root:pa#ss@127.0.0.1/xxl_job')).rejects.toThrow('write # as %23');
   });

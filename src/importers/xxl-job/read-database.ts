@@ -20,6 +20,11 @@ export interface Centre {
 type Row = Record<string, string | number | Buffer | null | undefined>;
 
 const TIMEOUT_MS = 60_000;
+const DRIVER_OPTIONS = ['ssl', 'allowPublicKeyRetrieval', 'serverPublicKey', 'socketPath'];
+const HINTS: Record<string, string> = {
+  ER_NO_SUCH_TABLE: ". End the URL with the name of XXL-JOB's database, often /xxl_job",
+  PUBLIC_KEY_RETRIEVAL_NOT_ALLOWED: ' So end the URL with ?useSSL=true or ?allowPublicKeyRetrieval=true.',
+};
 
 export async function readCentre(from: string): Promise<Centre> {
   const url = sourceUrl(from);
@@ -33,14 +38,14 @@ export async function readCentre(from: string): Promise<Centre> {
     return { groups, jobs: (await readTable(connection, 'xxl_job_info')).map(toJob) };
   } catch (error) {
     const { code, message } = error as NodeJS.ErrnoException;
-    const hint = code === 'ER_NO_SUCH_TABLE' ? ". End the URL with the name of XXL-JOB's database, often /xxl_job" : '';
+    const hint = HINTS[code ?? ''] ?? '';
     throw new Error(`Cannot read ${withoutSecrets(url.href)}: ${message || code}${hint}`, { cause: error });
   } finally {
     await connection?.end().catch(() => connection?.destroy());
   }
 }
 
-/** Takes the JDBC URL from the centre's own settings too. Of its options, only the account and TLS matter here. */
+/** Takes the JDBC URL from the centre's own settings too. Of its options, only those for logging in matter here. */
 function sourceUrl(from: string): URL {
   const text = from.trim().replace(/^(jdbc:)?(mysql|mariadb):/i, 'mysql:');
   if (!text.startsWith('mysql://') || !URL.canParse(text) || text.includes('#')) {
@@ -54,8 +59,8 @@ function sourceUrl(from: string): URL {
   url.password ||= encodeURIComponent(options.get('password') ?? '');
   if (url.pathname.length <= 1) url.pathname = '/xxl_job';
   const wantsTls = options.get('useSSL') === 'true' || /^(REQUIRED|VERIFY)/i.test(options.get('sslMode') ?? '');
-  const ssl = options.get('ssl') ?? (wantsTls ? '{}' : null);
-  url.search = ssl === null ? '' : new URLSearchParams({ ssl }).toString();
+  if (wantsTls && !options.has('ssl')) options.set('ssl', '{}');
+  url.search = new URLSearchParams([...options].filter(([name]) => DRIVER_OPTIONS.includes(name))).toString();
   return url;
 }
 
