@@ -8,6 +8,7 @@ import type { KnownTask } from './catalog';
 import { drainSet, Duty } from './duty';
 import type { Engine } from './engine';
 import { type Ending, finishRuns, neverStarted, STOP_REASONS } from './finish';
+import { attemptKey } from './held-run';
 import { type Placement, placing, unplaced } from './placement';
 
 /** Waiting runs are placed this long before they are due. */
@@ -15,6 +16,10 @@ export const CLAIM_AHEAD_MS = 1500;
 const POLL_MS = 250;
 /** The database is the only channel between servers, so this is how long one takes to notice another's request. */
 export const CLUSTER_POLL_MS = 40;
+/** Runs with larger params or inputs are claimed only while those in hand take less than the budget. */
+const LARGE_BYTES = 4096;
+const BUDGET_BYTES = 64 * 1024 * 1024;
+const PASS_BYTES = 8 * 1024 * 1024;
 
 /**
  * Takes up the runs that the planner did not stage here itself: retries, delayed runs, runs that lost their worker and
@@ -24,6 +29,8 @@ export class Claimer {
   readonly duty: Duty;
   private readonly appsToWake = new Set<string>();
   private readonly tasksToWake = new Set<string>();
+  /** The sizes of the large runs claimed here, by attempt. */
+  private readonly large = new Map<string, number>();
   private turn = 0;
 
   constructor(private readonly engine: Engine) {
@@ -44,15 +51,30 @@ export class Claimer {
     await drainSet(this.tasksToWake, (taskIds) => wakeRuns(db, 'taskId', taskIds));
 
     const now = Math.floor(clock.now());
-    const claim = { serverId: lease.serverId, now, until: now + CLAIM_AHEAD_MS, exceptTasks: this.backedUpTasks() };
-    const ids = await findAwakeRuns(db, claim, BATCH_ROWS);
+    const maxBytes = this.largeBytesInHand() > BUDGET_BYTES ? LARGE_BYTES : undefined;
+    const claim = {
+      serverId: lease.serverId,
+      now,
+      until: now + CLAIM_AHEAD_MS,
+      exceptTasks: this.backedUpTasks(),
+      maxBytes,
+    };
+    const found = await findAwakeRuns(db, claim, BATCH_ROWS);
+    const ids: string[] = [];
+    let size = 0;
+    for (const { id, attempt, bytes } of found) {
+      if (size > PASS_BYTES) break;
+      size += bytes;
+      ids.push(id);
+      if (bytes > LARGE_BYTES) this.large.set(attemptKey(id, attempt), bytes);
+    }
     if (ids.length > 0) {
       const parked = await placing(this.engine, db, (tx, placement) => this.claim(tx, placement, claim, ids));
       // A change to a task wakes its parked runs, but cannot have seen these if it came while they were being parked.
       for (const [taskId, task] of await catalog.current(db, parked.keys()))
         if (task.version !== parked.get(taskId)) this.tasksToWake.add(taskId);
     }
-    if (ids.length === BATCH_ROWS || this.tasksToWake.size > 0) return 0;
+    if (ids.length === BATCH_ROWS || size > PASS_BYTES || this.tasksToWake.size > 0) return 0;
     return roster.alone || membership.sessions.size === 0 ? POLL_MS : CLUSTER_POLL_MS;
   }
 
@@ -107,6 +129,16 @@ export class Claimer {
   private passOnStop(row: RunRow): boolean {
     const session = this.engine.membership.sessions.get(row.workerId ?? '');
     return !session || row.stop === null || session.stop(row.id, row.attempt, row.stop);
+  }
+
+  private largeBytesInHand(): number {
+    const sessions = [...this.engine.membership.sessions.values()];
+    let total = 0;
+    for (const [key, bytes] of this.large) {
+      if (sessions.some((session) => session.runs.has(key))) total += bytes;
+      else this.large.delete(key);
+    }
+    return total;
   }
 
   /** Tasks with a batch of runs already due and waiting here. The rest of theirs stay in the database. */

@@ -85,6 +85,8 @@ export interface Claim {
   until: number;
   /** Tasks of which this server holds enough for now. */
   exceptTasks: string[];
+  /** Runs that carry more bytes than this are left for later. */
+  maxBytes: number | undefined;
 }
 
 /** Runs that want a server's attention, except those of a worker on another live server. */
@@ -107,8 +109,20 @@ function awake(db: Db, { serverId, now, until, exceptTasks }: Claim): SelectQuer
     .orderBy('wakeAt');
 }
 
-export async function findAwakeRuns(db: Db, claim: Claim, limit: number): Promise<string[]> {
-  return (await awake(db, claim).select('id').limit(limit).execute()).map((row) => row.id);
+/** With the size of what each carries to its handler. */
+export function findAwakeRuns(
+  db: Db,
+  claim: Claim,
+  limit: number,
+): Promise<{ id: string; attempt: number; bytes: number }[]> {
+  const bytes = sql<number>`coalesce(octet_length(params), 0) + coalesce(octet_length(inputs), 0)`;
+  return awake(db, claim)
+    .select(['id', 'attempt', bytes.as('bytes')])
+    .$if(claim.maxBytes !== undefined, (select) =>
+      select.where(({ or, eb }) => or([eb('stop', 'is not', null), eb(bytes, '<=', claim.maxBytes!)])),
+    )
+    .limit(limit)
+    .execute();
 }
 
 /** Locks those of the runs that still want this server's attention and that no other server is looking at. */

@@ -27,6 +27,20 @@ test('runAll skips nothing of a backlog that is longer than a queue may grow', a
   expect(await count(database, "status in ('assigned', 'running')")).toBe(slots);
 });
 
+test('runs with large params are taken a budget at a time, and small ones pass them', async () => {
+  const { client, database, worker } = await startTestServer('sqlite');
+  await client.tasks.put('large', { app: 'shop', handler: 'hold', overlap: 'allow', shards: 400 });
+  const { runIds } = await client.tasks.trigger('large', { params: 'x'.repeat(250_000) });
+  const hold = latch();
+  await worker([task({ taskId: 'hold' }, () => hold.opened), task({ taskId: 'small' }, () => {})]);
+  await triggerUntil(client, 'small', 'succeeded', { delay: 1 });
+  // 64 MiB, and the pass that went over it.
+  expect(await count(database, "status in ('assigned', 'running')")).toBeLessThanOrEqual(310);
+
+  hold.open();
+  await waitFor(async () => (await count(database, "task_id = 'large' and status = 'succeeded'")) === runIds.length);
+});
+
 test('slots that may overlap stay in the database once thousands wait for a worker’s concurrency', async () => {
   const { database, worker } = await startTestServer('sqlite');
   const hold = latch();
