@@ -1,10 +1,11 @@
 const WIDTH = 64;
-const ROUND_MS = 10;
+/** Long enough that a receiver which is merely busy is not flooded: past its listen backlog, connecting takes a second. */
+const ROUND_MS = 50;
 
 /**
  * Decides when the calls to one origin start. A burst goes quickest over a few connections that are used again and
  * again, but a fixed number would let slow calls hold up the rest. So a call takes up room only for the round in which
- * it starts, and the room doubles after each round in which calls were slow.
+ * it starts, and the room doubles after each round in which calls took more than half of it.
  */
 export class Pacer<Item> {
   readonly waiting = new Set<Item>();
@@ -41,7 +42,7 @@ export class Pacer<Item> {
 
   private endRound(): void {
     this.timer = undefined;
-    this.beginRound(this.round.ended < this.width / 2 ? 2 * this.width : this.width);
+    this.beginRound(this.round.ended < 2 * this.width ? 2 * this.width : this.width);
     this.pump();
   }
 
