@@ -46,13 +46,13 @@ async function select(
     const { from, columns } = db.dialect.rows(
       (['key', 'time', 'key', 'key'] as const).map((kind, index) => ({ kind, values: some.map((key) => key[index]) })),
     );
+    const test = sql`t.task_id = ${columns[0]} and t.slot = ${columns[1]} and ${originTest(columns[2], columns[3])}`;
+    const runs =
+      db.dialect.lookUpEach?.(sql`select * from belfry_runs as t where ${test}`) ?? sql`belfry_runs as t where ${test}`;
     const { rows } = await sql<RunSummary>`
       select t.id, t.task_id, t.slot, t.origin, t.shard, t.shard_total, t.status, t.cause, t.attempt, t.due_at, t.reason,
         t.started_at, t.duration_ms, octet_length(t.result) as result_bytes, octet_length(t.inputs) as inputs_bytes
-      from ${from} cross join belfry_runs as t
-      where t.task_id = ${columns[0]} and t.slot = ${columns[1]} and ${originTest(columns[2], columns[3])}`.execute(
-      db.query,
-    );
+      from ${from} cross join ${runs}`.execute(db.query);
     pages.push(rows);
   }
   return pages.flat().sort((a, b) => a.shard - b.shard);

@@ -61,6 +61,8 @@ export interface Dialect {
   readonly endSilentSessions: RawBuilder<unknown> | undefined;
   /** A table `r` that holds these columns, and an expression for each. */
   rows(columns: ColumnValues[]): { from: RawBuilder<unknown>; columns: RawBuilder<unknown>[] };
+  /** Makes `select`, which refers to `r`, a table `t` that is looked up anew for each row. Only where a plain join might scan. */
+  lookUpEach?(select: RawBuilder<unknown>): RawBuilder<unknown>;
   value(value: unknown, kind: ColumnKind): RawBuilder<unknown>;
   oneOf(column: string, values: readonly (string | number)[]): RawBuilder<SqlBool>;
   insertOrIgnore(intoAndSelect: RawBuilder<unknown>): RawBuilder<unknown>;

@@ -56,6 +56,8 @@ export function postgresDialect(url: string): Dialect {
       from: sql`rows from (${sql.join(columns.map(unnest))}) as r(${sql.raw(columns.map((_, index) => `c${index}`).join())})`,
       columns: columns.map((_, index) => sql.raw(`r.c${index}`)),
     }),
+    // OFFSET keeps the planner from merging it into a hash join.
+    lookUpEach: (select) => sql`lateral (${select} offset 0) as t`,
     value: (value, kind) => sql`${value}::${sql.raw(CASTS[kind])}`,
     oneOf: (column, values) => sql`${sql.ref(column)} = any(${values})`,
     insertOrIgnore,
