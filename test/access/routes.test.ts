@@ -1,9 +1,7 @@
 // The routes are found as the server adds them, so a new one is tried here without being listed.
-import { subscribe, unsubscribe } from 'node:diagnostics_channel';
-import type { FastifyInstance, RouteOptions } from 'fastify';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { startTestServer } from '../support/belfry';
-import { caller, makeToken, startApp, withToken } from './support';
+import { caller, makeToken, onFastify, startAndDiscover, startApp, withToken } from './support';
 
 const ROLES = ['viewer', 'operator', 'admin', 'worker'];
 const ALLOWED = {
@@ -12,23 +10,6 @@ const ALLOWED = {
   admin: ['admin'],
   worker: ['worker', 'admin'],
 };
-
-function onFastify(listener: (fastify: FastifyInstance) => void) {
-  const heard = (message) => listener(message.fastify);
-  subscribe('fastify.initialization', heard);
-  onTestFinished(() => void unsubscribe('fastify.initialization', heard));
-}
-
-async function startAndDiscover() {
-  const added: RouteOptions[] = [];
-  onFastify((fastify) => fastify.addHook('onRoute', (route) => void added.push({ ...route })));
-  const server = await startTestServer('sqlite');
-  const routes = added.flatMap(({ method, url, config }) =>
-    [method].flat().map((one) => ({ method: one, url, name: `${one} ${url}`, access: (config as any).access })),
-  );
-  expect(routes.length).toBeGreaterThan(25);
-  return { server, routes, guarded: routes.filter(({ access }) => access !== 'open') };
-}
 
 function pathOf(url: string, things?: Awaited<ReturnType<typeof startApp>>) {
   const known = !things

@@ -1,5 +1,8 @@
+import { subscribe, unsubscribe } from 'node:diagnostics_channel';
+import type { FastifyInstance, RouteOptions } from 'fastify';
+import { expect, onTestFinished } from 'vitest';
 import { task, type TaskContext, type UserRole } from '../../dist/index.js';
-import { type TestServer, TOKEN, triggerUntil } from '../support/belfry';
+import { startTestServer, type TestServer, TOKEN, triggerUntil } from '../support/belfry';
 
 export type Caller = ReturnType<typeof caller>;
 
@@ -52,4 +55,22 @@ export async function logIn(url: string, name: string, password = PASSWORD) {
 export async function addAndLogIn(server: TestServer, name: string, role: UserRole, apps?: string[]) {
   await server.client.users.create({ name, password: PASSWORD, role, apps });
   return logIn(server.url, name);
+}
+
+export function onFastify(listener: (fastify: FastifyInstance) => void) {
+  const heard = (message) => listener(message.fastify);
+  subscribe('fastify.initialization', heard);
+  onTestFinished(() => void unsubscribe('fastify.initialization', heard));
+}
+
+/** A server, and its routes as it adds them. */
+export async function startAndDiscover() {
+  const added: RouteOptions[] = [];
+  onFastify((fastify) => fastify.addHook('onRoute', (route) => void added.push({ ...route })));
+  const server = await startTestServer('sqlite');
+  const routes = added.flatMap(({ method, url, config }) =>
+    [method].flat().map((one) => ({ method: one, url, name: `${one} ${url}`, access: (config as any).access })),
+  );
+  expect(routes.length).toBeGreaterThan(25);
+  return { server, routes, guarded: routes.filter(({ access }) => access !== 'open') };
 }
