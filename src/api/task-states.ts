@@ -6,8 +6,9 @@ import { Refused } from '../engine/errors';
 import { noSuchTask, setTaskState } from '../engine/task-commands';
 import type { StateChanges, TaskSelection } from '../protocol/bulk';
 import { batches } from '../store/batch';
+import { lockClocks } from '../store/clocks';
 import type { Db } from '../store/db';
-import { readTasks, type StoredTask } from '../store/tasks';
+import { markLeftPaused, readTasks, type StoredTask } from '../store/tasks';
 import type { TaskState } from '../task/options';
 import { findTasks } from './find-tasks';
 import { allow } from './guard';
@@ -72,17 +73,25 @@ async function changeStates(
     ({ state }) => state === (wanted.state ?? state),
   );
   // A rollout moves an app into and out of shadow. What somebody had stopped must not start with it.
-  const isRollout =
-    !wanted.taskIds && tasks.some(({ state }) => (to === 'shadow' ? state !== 'paused' : state === 'shadow'));
+  const isRollout = tasks.some(({ state }) => (to === 'shadow' ? state !== 'paused' : state === 'shadow'));
   const others = tasks.filter(({ state }) => state !== to);
-  const stays = ({ state }: StoredTask): boolean => isRollout && state === 'paused';
+  const reachesAll = wanted.taskIds !== undefined || wanted.state === 'paused';
+  const stays = ({ state, leftPaused }: StoredTask): boolean =>
+    state === 'paused' && !reachesAll && (isRollout || leftPaused === 1);
+  const left = others.filter(stays).map(({ taskId }) => taskId);
+  // First, since once the others have changed nothing else tells a repeat of this request that it was a rollout.
+  for (const some of batches(left, () => 0))
+    await engine.database.changes.transaction(async (tx) => {
+      await lockClocks(tx, some);
+      await markLeftPaused(tx, some);
+    });
   const changing = others.filter((task) => !stays(task));
   const ids = changing.map(({ taskId }) => taskId);
   for (const some of batches(ids, () => 0)) await setTaskState(engine, by, some, to);
   return {
     changed: changing.map(({ taskId, state }) => ({ taskId, from: state })),
     unchanged: tasks.length - others.length,
-    leftPaused: others.filter(stays).map(({ taskId }) => taskId),
+    leftPaused: left,
   };
 }
 

@@ -17,7 +17,7 @@ import { missedRecord } from './new-runs';
 import { effectiveDefinition, scheduleKey } from './overrides';
 import { replanAfterDelete, replanAfterPause } from './replan';
 
-export type TaskDraft = Omit<TaskRow, 'search' | 'retentionMs' | 'warnAfterMs' | 'updatedAt'>;
+export type TaskDraft = Omit<TaskRow, 'leftPaused' | 'search' | 'retentionMs' | 'warnAfterMs' | 'updatedAt'>;
 
 export interface TaskChange {
   /** From `lockTasks`; undefined for a new task. */
@@ -50,6 +50,7 @@ export async function saveTasks(engine: Engine, tx: Db, changes: readonly TaskCh
       overrides,
       state,
       orphaned,
+      leftPaused: before?.state === state ? before.leftPaused : 0,
       search: searchText(effective),
       retentionMs: effective.retention === undefined ? null : parseDuration(effective.retention),
       warnAfterMs: warnAfterMs(effective),

@@ -13,6 +13,6 @@ export interface StateChanges {
   changed: { taskId: string; from: TaskState }[];
   /** How many were in that state already. */
   unchanged: number;
-  /** Moving an app or a tag into or out of shadow leaves its paused tasks alone. */
+  /** Moving an app or a tag into or out of shadow leaves its paused tasks alone, and so do later changes by app or tag. */
   leftPaused: string[];
 }

@@ -98,6 +98,8 @@ export const TABLES = {
       overrides: nullable(text),
       state: word<TaskState>(),
       orphaned: flag,
+      /** A rollout passed it over in its present pause, so later changes by app or tag do too. */
+      leftPaused: flag,
       /** Id, name and tags in lower case. */
       search: text,
       /** From its options, for queries. Null where the default holds. */

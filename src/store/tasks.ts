@@ -69,6 +69,14 @@ export async function updateTasks(tx: Db, tasks: TaskRow[]): Promise<void> {
   );
 }
 
+/** The tasks must be locked. One that is no longer paused is passed over. */
+export async function markLeftPaused(tx: Db, taskIds: string[]): Promise<void> {
+  await tx.update(
+    'belfryTasks',
+    taskIds.map((taskId) => ({ where: { taskId, state: 'paused' as const }, set: { leftPaused: 1 as const } })),
+  );
+}
+
 export async function deleteTasks(tx: Db, taskIds: string[]): Promise<void> {
   if (taskIds.length === 0) return;
   const former = tx.query.selectFrom('belfryTasks').select(['app', 'taskId']).where(tx.oneOf('taskId', taskIds));

@@ -25,7 +25,12 @@ describe.each(databases)('on %s', (kind) => {
       err: expect.stringContaining('1 paused task stayed paused'),
     });
     expect(await belfry.json('resume', '--app', 'shop')).toMatchObject({ unchanged: 0, leftPaused: ['c'] });
+    await client.tasks.patch('c', { retries: 1 });
+    expect(await belfry.json('resume', '--app', 'shop')).toEqual({ changed: [], unchanged: 2, leftPaused: ['c'] });
     expect(await states()).toBe('active,active,paused,active');
+    await belfry.json('resume', '--app', 'shop', '--state', 'paused');
+    expect(await states()).toBe('active,active,active,active');
+    await client.tasks.pause('c');
     await belfry.json('pause', '--tag', 'night');
     expect(await states()).toBe('active,paused,paused,paused');
 
