@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { Engine } from '../engine/engine';
+import { pacer } from '../engine/pace';
 import type { TaskView } from '../protocol/api';
 import type { RecentRun } from '../protocol/overview';
 import { RUN_STATUSES } from '../protocol/statuses';
@@ -15,7 +16,9 @@ export const recentSchema: z.ZodType<RecentRun[]> = z.array(
 export async function addRecentRuns(engine: Engine, tasks: TaskView[], count: number): Promise<void> {
   const byId = new Map(tasks.map((task) => [task.taskId, Object.assign(task, { recent: [] as RecentRun[] })]));
   const runs = await recentRuns(engine.database.history, [...byId.keys()], Math.floor(engine.clock.now()), count);
+  const pace = pacer();
   for (const { id, taskId, app, slot, status, durationMs } of runs) {
+    await pace();
     const task = byId.get(taskId)!;
     // The id may once have been another app's.
     if (app !== task.app) continue;

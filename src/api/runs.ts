@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { visibleApps } from '../access/principal';
 import type { Engine } from '../engine/engine';
+import { mapPaced } from '../engine/pace';
 import { cancelRun, noSuchRun, retryRun } from '../engine/run-commands';
 import { runId } from '../executors/worker-messages';
 import type { RunDetail } from '../protocol/api';
@@ -13,6 +14,7 @@ import { allow } from './guard';
 import { checked } from './problems';
 import { runDetail, runDetailSchema, runSchema, runView } from './run-view';
 import { instant, otherwise, pageOf, pageQuery, readCursor, type Routes, text, toPage } from './schemas';
+import { sendPage } from './send-page';
 
 const tags = ['runs'];
 const params = z.object({ id: text });
@@ -51,7 +53,7 @@ export function runRoutes(api: Routes, engine: Engine): void {
         response: { 200: pageOf(runSchema), ...otherwise },
       },
     },
-    async ({ query, principal }) => {
+    async ({ query, principal }, reply) => {
       const { limit, cursor, from, to, app, ...filter } = query;
       const after = readCursor(cursor, z.object({ slot: z.int(), id: runId }));
       const rows = await listRuns(
@@ -60,7 +62,13 @@ export function runRoutes(api: Routes, engine: Engine): void {
         Math.floor(engine.clock.now()),
         limit + 1,
       );
-      return toPage(rows, limit, runView, ({ slot, id }) => ({ slot, id }));
+      const page = toPage(
+        rows,
+        limit,
+        (row) => row,
+        ({ slot, id }) => ({ slot, id }),
+      );
+      return sendPage(reply, runSchema, { ...page, items: await mapPaced(page.items, runView) });
     },
   );
 

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { visibleApps } from '../access/principal';
 import type { Engine } from '../engine/engine';
 import { Refused } from '../engine/errors';
+import { mapPaced } from '../engine/pace';
 import { deleteTask, noSuchTask, overrideTask, putTask } from '../engine/task-commands';
 import { ATTENTIONS } from '../protocol/overview';
 import { readTasks } from '../store/tasks';
@@ -13,6 +14,7 @@ import { allow } from './guard';
 import { checked } from './problems';
 import { addRecentRuns, recentCount } from './recent-runs';
 import { otherwise, pageOf, pageQuery, readCursor, type Routes, text, toPage } from './schemas';
+import { sendPage } from './send-page';
 import { addContext, fullView } from './task-context';
 import { explained, explainFlag } from './task-explanation';
 import { optionShapes, taskSchema, taskState, taskView } from './task-view';
@@ -52,7 +54,7 @@ export function taskRoutes(api: Routes, engine: Engine): void {
       config: allow('viewer', 'handler'),
       schema: { tags, summary: 'List tasks, by id', querystring, response: { 200: pageOf(taskSchema), ...otherwise } },
     },
-    async ({ query, principal }) => {
+    async ({ query, principal }, reply) => {
       const { limit, cursor, app, attention, recent, explain, ...filter } = query;
       const among = attention && tasksNeeding(attention, Math.floor(engine.clock.now()));
       const apps = visibleApps(principal, app);
@@ -60,12 +62,15 @@ export function taskRoutes(api: Routes, engine: Engine): void {
       const page = toPage(
         rows,
         limit,
-        (row) => (explain ? explained(engine, taskView(engine, row), row) : taskView(engine, row)),
+        (row) => row,
         (row) => row.taskId,
       );
-      await addContext(engine, page.items);
-      if (recent) await addRecentRuns(engine, page.items, recent);
-      return page;
+      const items = await mapPaced(page.items, (row) =>
+        explain ? explained(engine, taskView(engine, row), row) : taskView(engine, row),
+      );
+      await addContext(engine, items);
+      if (recent) await addRecentRuns(engine, items, recent);
+      return sendPage(reply, taskSchema, { ...page, items });
     },
   );
 

@@ -1,4 +1,3 @@
-import { setImmediate as breathe } from 'node:timers/promises';
 import type { Upcoming } from '../protocol/overview';
 import type { Schedule } from '../schedule/schedule';
 import { DAY } from '../store/rollups';
@@ -6,12 +5,11 @@ import type { Apps } from '../store/scope';
 import { comingTasks } from '../store/upcoming';
 import { closedSlot } from './calendars';
 import type { Engine } from './engine';
+import { pacer } from './pace';
 
 const STEP_MS = 15 * 60_000;
 const MOST_TASKS = 5000;
 const TASKS_AT_ONCE = 250;
-/** It shares a thread with the dispatcher, so it never holds it for longer. */
-const SLICE_MS = 1;
 
 /** The runs that schedules will make in the next 24 hours. A fixed delay is counted as if its runs took no time. */
 export async function upcomingLoad(engine: Engine, apps: Apps): Promise<Upcoming> {
@@ -21,7 +19,8 @@ export async function upcomingLoad(engine: Engine, apps: Apps): Promise<Upcoming
   const runs = Array.from({ length: DAY / STEP_MS + 1 }, () => 0);
   const { tasks, count } = await comingTasks(database.reading, apps, now + DAY, MOST_TASKS);
 
-  for (let index = 0, breathedAt = 0; index < tasks.length; index += TASKS_AT_ONCE) {
+  const pace = pacer();
+  for (let index = 0; index < tasks.length; index += TASKS_AT_ONCE) {
     const some = tasks.slice(index, index + TASKS_AT_ONCE);
     const known = await catalog.at(database.reading, some);
     const calendars = await engine.calendars.of(database.reading, known.values());
@@ -38,9 +37,7 @@ export async function upcomingLoad(engine: Engine, apps: Apps): Promise<Upcoming
         if (!closedSlot(task, calendars, slot)) runs[step]! += shards * slots;
         slot = next;
       }
-      if (performance.now() - breathedAt < SLICE_MS) continue;
-      await breathe();
-      breathedAt = performance.now();
+      await pace();
     }
   }
 
