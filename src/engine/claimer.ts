@@ -20,6 +20,8 @@ export const CLUSTER_POLL_MS = 40;
 const LARGE_BYTES = 4096;
 const BUDGET_BYTES = 64 * 1024 * 1024;
 const PASS_BYTES = 8 * 1024 * 1024;
+/** Under a backlog, every other pass looks only this far back, so that runs which can still be on time do not wait for it. */
+const RECENT_MS = 3000;
 
 /**
  * Takes up the runs that the planner did not stage here itself: retries, delayed runs, runs that lost their worker and
@@ -31,6 +33,7 @@ export class Claimer {
   private readonly tasksToWake = new Set<string>();
   /** The sizes of the large runs claimed here, by attempt. */
   private readonly large = new Map<string, number>();
+  private recentFirst = false;
   private turn = 0;
 
   constructor(private readonly engine: Engine) {
@@ -52,9 +55,12 @@ export class Claimer {
 
     const now = Math.floor(clock.now());
     const maxBytes = this.largeBytesInHand() > BUDGET_BYTES ? LARGE_BYTES : undefined;
+    const recent = this.recentFirst;
+    const from = recent ? now - RECENT_MS : 0;
     const claim = {
       serverId: lease.serverId,
       now,
+      from,
       until: now + CLAIM_AHEAD_MS,
       exceptTasks: this.backedUpTasks(),
       maxBytes,
@@ -74,7 +80,9 @@ export class Claimer {
       for (const [taskId, task] of await catalog.current(db, parked.keys()))
         if (task.version !== parked.get(taskId)) this.tasksToWake.add(taskId);
     }
-    if (ids.length === BATCH_ROWS || size > PASS_BYTES || this.tasksToWake.size > 0) return 0;
+    const more = ids.length === BATCH_ROWS || size > PASS_BYTES;
+    this.recentFirst = more && !recent;
+    if (more || recent || this.tasksToWake.size > 0) return 0;
     return roster.alone || membership.sessions.size === 0 ? POLL_MS : CLUSTER_POLL_MS;
   }
 

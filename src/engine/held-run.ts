@@ -56,6 +56,8 @@ export class HeldRun implements LaneRun {
     readonly session: Session,
     readonly task: Task,
     facts: RunFacts,
+    /** On the monotonic clock: a time after which the database showed that the run was not to be stopped. */
+    readonly checkedAt: number = -Infinity,
   ) {
     this.id = facts.id;
     this.app = facts.app;

@@ -52,6 +52,7 @@ export class Membership {
   async join(session: Session, handlers: ReadonlySet<string>, welcome: (refused: Refusal[]) => void): Promise<void> {
     const { registrar, roster, log } = this.engine;
     const { workerId: id, app, labels, canary } = session.info;
+    const begunAt = performance.now();
     const joined = await this.change(session, () => join(this.engine, session));
     const refused = canary || isHosted(session.info) ? [] : await registrar.apply(app, 'retryRefused');
     if (session.phase === 'ended') return;
@@ -72,7 +73,7 @@ export class Membership {
     session.open = !worker.draining && !worker.cordoned;
     welcome(refused.filter(({ taskId }) => handlers.has(taskId)));
     adoptAccepted(this.engine, session, joined);
-    session.stage(unstarted.map((row) => new HeldRun(session, tasks.get(row.taskId)!, row)));
+    session.stage(unstarted.map((row) => new HeldRun(session, tasks.get(row.taskId)!, row, begunAt)));
     roster.rebuild();
     log.info({ app, workerId: id }, 'worker connected');
   }

@@ -46,11 +46,15 @@ export async function placing<T>(
 export class Placement {
   private readonly here = new Map<Session, { epoch: string; runs: HeldRun[] }>();
   private readonly picked = new Map<string, number>();
+  private readonly begunAt = performance.now();
 
   constructor(private readonly engine: Engine) {}
 
-  /** Chooses among `workers`, which must be eligible, and returns the columns to write. With none, the run is parked. */
-  place(task: KnownTask, run: RunFacts, workers: readonly Member[], turn: number): Place {
+  /**
+   * Chooses among `workers`, which must be eligible, and returns the columns to write. With none, the run is parked.
+   * With `leave`, it waits in the database for its worker's server, even if that is this one.
+   */
+  place(task: KnownTask, run: RunFacts, workers: readonly Member[], turn: number, leave: boolean = false): Place {
     if (workers.length === 0) return unplaced(PARKED);
     const load = ({ id, session, running }: Member): number =>
       (session?.executor.load?.(task) ?? session?.running ?? running) + (this.picked.get(`${run.slot} ${id}`) ?? 0);
@@ -62,10 +66,10 @@ export class Placement {
     }
 
     const { session } = worker;
-    if (!session) return { status: 'waiting', epoch: null, workerId: worker.id, wakeAt: run.dueAt };
+    if (!session || leave) return { status: 'waiting', epoch: null, workerId: worker.id, wakeAt: run.dueAt };
     let placed = this.here.get(session);
     if (!placed) this.here.set(session, (placed = { epoch: session.epoch, runs: [] }));
-    placed.runs.push(new HeldRun(session, task, run));
+    placed.runs.push(new HeldRun(session, task, run, this.begunAt));
     return { status: 'assigned', epoch: placed.epoch, workerId: worker.id, wakeAt: null };
   }
 

@@ -11,7 +11,7 @@ import { followRuns } from './dependants';
 import { drainSet, Duty } from './duty';
 import type { Engine } from './engine';
 import { missedRecord, shardTotalOf, slotRun } from './new-runs';
-import { type Placement, placing, unplaced } from './placement';
+import { type Placement, placing } from './placement';
 
 /** Not a whole second, so that planning does not begin just as another second's runs are released. */
 export const LOOK_AHEAD_MS = 1800;
@@ -71,7 +71,7 @@ export class Planner {
       tx,
       runs.filter((run) => run.epoch === null && run.status !== 'waiting'),
     );
-    if (runs.some((run) => run.status === 'waiting' && run.workerId === null)) this.engine.claimer.duty.kick();
+    if (runs.some((run) => run.status === 'waiting' && run.dueAt <= now)) this.engine.claimer.duty.kick();
     return advances.length;
   }
 
@@ -113,7 +113,7 @@ export class Planner {
       for (let shard = 0; shard < shardTotal; shard++) {
         const run = slotRun(lease.nextId(), task, slot, shard, shardTotal, backlog ? dueAt : Math.max(dueAt, now));
         if (shadow) run.status = 'shadowed';
-        else Object.assign(run, waits ? unplaced(run.dueAt) : placement.place(task, run, side, turn + index));
+        else Object.assign(run, placement.place(task, run, side, turn + index, waits));
         runs.push(run);
       }
     }

@@ -12,7 +12,7 @@ import { isHosted } from './hosted';
 import type { Member } from './roster';
 import { SessionGates } from './session-gates';
 
-/** A run this far past its time asks the database before it is released, in case it was stopped meanwhile. */
+/** A run this far past both its time and its staging asks the database before it is released, in case it was stopped meanwhile. */
 export const CONFIRM_AFTER_MS = 1000;
 /** A run whose lane is free takes its turn this long before it is due, so that nothing is left to decide then. */
 const APPROACH_MS = 60;
@@ -254,12 +254,14 @@ export class Session {
   /** These have their turn, and are due. */
   private proceed(runs: HeldRun[]): void {
     const now = this.engine.clock.now();
+    const lately = performance.now() - CONFIRM_AFTER_MS;
     const onTime: HeldRun[] = [];
     const late: HeldRun[] = [];
     for (const run of runs) {
       if (run.state !== 'ready') continue;
-      if (now - run.dueAt <= CONFIRM_AFTER_MS) (this.hosted ? late : onTime).push(run);
-      else if (!run.queued && this.missed(run, now)) this.withdraw(run, 'missed', misfireCause(run.task));
+      const punctual = now - run.dueAt <= CONFIRM_AFTER_MS;
+      if (!punctual && !run.queued && this.missed(run, now)) this.withdraw(run, 'missed', misfireCause(run.task));
+      else if (!this.hosted && (punctual || run.checkedAt >= lately)) onTime.push(run);
       else late.push(run);
     }
     this.release(onTime);

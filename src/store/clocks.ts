@@ -24,7 +24,13 @@ export function lockDueClocks(tx: Db, until: number, limit: number): Promise<Due
 export function lockClocks(tx: Db, taskIds: readonly string[]): Promise<ClockRow[]> {
   return inBatches(taskIds.toSorted(), (some) =>
     tx
-      .locking(tx.query.selectFrom('belfryClocks').selectAll().where(tx.oneOf('taskId', some)).orderBy('taskId'))
+      .locking(
+        tx.query
+          .selectFrom('belfryClocks')
+          .selectAll()
+          .where(tx.byKey('taskId', some, 'key'))
+          .orderBy('taskId'),
+      )
       .execute(),
   );
 }

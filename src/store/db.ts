@@ -66,6 +66,11 @@ export class Db {
     return values.length === 1 ? sql`${sql.ref(column)} = ${values[0]}` : this.oneOf(column, values);
   }
 
+  /** `oneOf`, for a select that locks. */
+  byKey(column: string, values: readonly string[], kind: 'id' | 'key'): RawBuilder<SqlBool> {
+    return this.dialect.lockedByKey?.(column, values, kind) ?? this.oneOf(column, values);
+  }
+
   /** Holds the selected rows until the transaction ends. On SQLite a transaction already holds everything. */
   locking<From extends keyof Schema, Schema, Row>(
     select: SelectQueryBuilder<Schema, From, Row>,

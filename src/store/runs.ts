@@ -39,7 +39,15 @@ export function readRuns(db: Db, ids: readonly string[]): Promise<RunRow[]> {
 
 export function lockRuns(tx: Db, ids: readonly string[]): Promise<RunRow[]> {
   return inBatches(ids.toSorted(), (some) =>
-    tx.locking(tx.query.selectFrom('belfryRuns').selectAll().where(tx.oneOf('id', some)).orderBy('id')).execute(),
+    tx
+      .locking(
+        tx.query
+          .selectFrom('belfryRuns')
+          .selectAll()
+          .where(tx.byKey('id', some, 'id'))
+          .orderBy('id'),
+      )
+      .execute(),
   );
 }
 
@@ -82,6 +90,7 @@ export async function runsOfEpoch(db: Db, epoch: string): Promise<string[]> {
 export interface Claim {
   serverId: string;
   now: number;
+  from: number;
   until: number;
   /** Tasks of which this server holds enough for now. */
   exceptTasks: string[];
@@ -90,9 +99,13 @@ export interface Claim {
 }
 
 /** Runs that want a server's attention, except those of a worker on another live server. */
-function awake(db: Db, { serverId, now, until, exceptTasks }: Claim): SelectQueryBuilder<Tables, 'belfryRuns', object> {
+function awake(
+  db: Db,
+  { serverId, now, from, until, exceptTasks }: Claim,
+): SelectQueryBuilder<Tables, 'belfryRuns', object> {
   return db.query
     .selectFrom('belfryRuns')
+    .where('wakeAt', '>=', from)
     .where('wakeAt', '<=', until)
     .where(({ or, eb, selectFrom }) => {
       const elsewhere = selectFrom('belfryWorkers as w')
@@ -127,7 +140,11 @@ export function findAwakeRuns(
 
 /** Locks those of the runs that still want this server's attention and that no other server is looking at. */
 export async function lockAwakeRuns(tx: Db, claim: Claim, ids: string[]): Promise<RunRow[]> {
-  const select = tx.query.selectFrom('belfryRuns').selectAll().where(tx.oneOf('id', ids)).orderBy('id');
+  const select = tx.query
+    .selectFrom('belfryRuns')
+    .selectAll()
+    .where(tx.byKey('id', ids, 'id'))
+    .orderBy('id');
   const rows = await tx.locking(select, 'skipLocked').execute();
   return rows.filter(({ wakeAt }) => wakeAt !== null && wakeAt <= claim.until);
 }

@@ -92,10 +92,9 @@ export async function settledTroubles(db: Db, kind: IncidentKind, troubles: Trou
   const { rows } = await sql<Pick<IncidentRow, 'id' | 'subject' | 'since'> & { live: number | null }>`
     select i.id, i.subject, i.since,
       (select 1 from belfry_tasks as t where t.task_id = i.subject and t.state <> 'paused' and t.orphaned = 0) as live
-    from belfry_incidents as i left join (${troubles}) as x on x.subject = i.subject
-    where i.closed_at is null and i.kind = ${kind} and x.subject is null limit ${sql.lit(INCIDENT_BATCH)}`.execute(
-    db.query,
-  );
+    from belfry_incidents as i
+    where i.closed_at is null and i.kind = ${kind} and i.subject not in (select x.subject from (${troubles}) as x)
+    limit ${sql.lit(INCIDENT_BATCH)}`.execute(db.query);
   return rows.map(({ live, ...incident }) => ({ ...incident, recovered: live !== null }));
 }
 

@@ -29,8 +29,10 @@ test('runAll skips nothing of a backlog that is longer than a queue may grow', a
 
 test('runs with large params are taken a budget at a time, and small ones pass them', async () => {
   const { client, database, worker } = await startTestServer('sqlite');
-  await client.tasks.put('large', { app: 'shop', handler: 'hold', overlap: 'allow', shards: 400 });
-  const { runIds } = await client.tasks.trigger('large', { params: 'x'.repeat(250_000) });
+  await client.tasks.put('large', { app: 'shop', handler: 'hold', overlap: 'allow', shards: 10 });
+  const runIds: string[] = [];
+  while (runIds.length < 350)
+    runIds.push(...(await client.tasks.trigger('large', { params: 'x'.repeat(250_000) })).runIds);
   const hold = latch();
   await worker([task({ taskId: 'hold' }, () => hold.opened), task({ taskId: 'small' }, () => {})]);
   await triggerUntil(client, 'small', 'succeeded', { delay: 1 });

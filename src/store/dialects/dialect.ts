@@ -65,6 +65,8 @@ export interface Dialect {
   lookUpEach?(select: RawBuilder<unknown>): RawBuilder<unknown>;
   value(value: unknown, kind: ColumnKind): RawBuilder<unknown>;
   oneOf(column: string, values: readonly (string | number)[]): RawBuilder<SqlBool>;
+  /** In place of `oneOf`, for the keys of rows to be locked. */
+  lockedByKey?(column: string, values: readonly string[], kind: ColumnKind): RawBuilder<SqlBool>;
   insertOrIgnore(intoAndSelect: RawBuilder<unknown>): RawBuilder<unknown>;
   update(parts: UpdateParts): RawBuilder<unknown>;
   /** The statement lost a race (a deadlock, a duplicate key) and changed nothing. */

@@ -60,6 +60,8 @@ export function postgresDialect(url: string): Dialect {
     lookUpEach: (select) => sql`lateral (${select} offset 0) as t`,
     value: (value, kind) => sql`${value}::${sql.raw(CASTS[kind])}`,
     oneOf: (column, values) => sql`${sql.ref(column)} = any(${values})`,
+    // A row that changed while it was waited for is tested again, and ANY would sort the whole array again each time.
+    lockedByKey: (column, values, kind) => sql`${sql.ref(column)} in (select ${unnest({ kind, values: [...values] })})`,
     insertOrIgnore,
     update,
     isConflict: (error) => [DEADLOCK, DUPLICATE_KEY].includes(errorCode(error)),
