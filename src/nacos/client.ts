@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Connection } from './connection';
 import { NacosRefusal, ReplyError } from './errors';
 import { logIn } from './login';
@@ -6,6 +7,9 @@ import type { Endpoint, Settings } from './options';
 import type { Payload } from './payload';
 
 const NOT_FOUND = 300;
+const BEING_WRITTEN = 400;
+const BEING_WRITTEN_TRIES = 20;
+const BEING_WRITTEN_MS = 25;
 const DENIED = 403;
 /** The share of a token's life after which it is renewed. */
 const RENEW_AT = 0.7;
@@ -83,12 +87,14 @@ export class Client {
   }
 
   /** The answer comes from a cache: it may be stale, and so may "not found". */
-  async read(dataId: string): Promise<string | undefined> {
+  async read(dataId: string, tries: number = BEING_WRITTEN_TRIES): Promise<string | undefined> {
     try {
       return (await this.config('ConfigQueryRequest', { dataId })).content as string;
     } catch (error) {
       if (error instanceof ReplyError && error.code === NOT_FOUND) return undefined;
-      throw error;
+      if (!(error instanceof ReplyError) || error.code !== BEING_WRITTEN || tries === 0) throw error;
+      await sleep(BEING_WRITTEN_MS);
+      return this.read(dataId, tries - 1);
     }
   }
 

@@ -9,6 +9,8 @@ const TIMEOUT_MS = 10_000;
 /** Nacos 3, then Nacos 2. */
 const LOGIN_PATHS = ['/v3/auth/user/login', '/v1/auth/users/login'];
 const NO_SUCH_PATH = [404, 410, 501];
+/** Nacos 3.1 answers a wrong password with 500. */
+const REFUSED = [401, 403, 500];
 
 export interface Token {
   accessToken: string;
@@ -26,8 +28,10 @@ export async function logIn(
   for (const path of LOGIN_PATHS) {
     const { status, body } = await post(endpoint, path, form, stopped);
     if (NO_SUCH_PATH.includes(status)) continue;
-    if (status === 401 || status === 403) {
-      throw new NacosRefusal(`Nacos refused the login of "${username}": check username and password`);
+    if (REFUSED.includes(status)) {
+      throw new NacosRefusal(
+        `Nacos refused the login of "${username}" with status ${status}: check username and password`,
+      );
     }
     if (status !== 200) throw new Error(`the login at ${endpoint.httpUrl} got status ${status}: ${body.slice(0, 200)}`);
     const { accessToken, tokenTtl } = JSON.parse(body) as { accessToken: string; tokenTtl: number };
