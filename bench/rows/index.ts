@@ -5,6 +5,7 @@ import { failover } from './failover.js';
 import { history } from './history.js';
 import { executorBurst, executorSpread, httpBurst, httpSpread } from './hosted.js';
 import { idle } from './idle.js';
+import { nacos } from './nacos.js';
 import { burst, cluster, minute, spread } from './punctuality.js';
 import { rate } from './rate.js';
 import { registration } from './registration.js';
@@ -28,6 +29,7 @@ export const ROWS: Record<string, Row> = {
   waiting,
   cluster,
   failover,
+  nacos,
   idle,
   history,
   load,

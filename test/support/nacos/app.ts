@@ -19,6 +19,7 @@ export interface Instance {
   child: ChildProcess;
   ready: boolean;
   isLeader: boolean;
+  hasLed: boolean;
   output: string;
 }
 
@@ -33,11 +34,11 @@ export class App {
     writeFileSync(this.ledger, '');
   }
 
-  async start(name: string, options: object, extra?: { clockAhead?: number; tasks?: object[] }): Promise<Instance> {
+  async start(name: string, options: object, extra?: { clockAhead?: number; copies?: number }): Promise<Instance> {
     const config = JSON.stringify({ name, app: this.name, ledger: this.ledger, options, tasks: this.tasks, ...extra });
-    const child = fork(join(__dirname, 'instance.ts'), [config], { execArgv: ['--import', 'tsx'], silent: true });
+    const child = fork('test/support/nacos/instance.cjs', [config], { execArgv: [], silent: true });
     this.scratch.adopt(child);
-    const instance = { name, child, ready: false, isLeader: false, output: '' };
+    const instance = { name, child, ready: false, isLeader: false, hasLed: false, output: '' };
     this.instances.push(instance);
     child.on('message', (state) => Object.assign(instance, state));
     for (const stream of [child.stdout!, child.stderr!]) stream.on('data', (data) => (instance.output += data));
@@ -47,7 +48,8 @@ export class App {
 
   lines(filter: Partial<Line> = {}): Line[] {
     const whole = readFileSync(this.ledger, 'utf8').split('\n').slice(0, -1);
-    const matches = (line: Line): boolean => Object.entries(filter).every(([key, value]) => line[key] === value);
+    const matches = (line: Line): boolean =>
+      Object.entries(filter).every(([key, value]) => line[key as keyof Line] === value);
     return whole.map((text) => JSON.parse(text)).filter(matches);
   }
 
@@ -66,6 +68,7 @@ export class App {
   /** The attempts that started more than once. */
   repeats(): string[] {
     const keys = this.lines().map(({ taskId, shard, slot, attempt }) => `${taskId} ${shard} ${slot} ${attempt}`);
-    return keys.filter((key, index) => keys.indexOf(key) !== index);
+    const seen = new Set<string>();
+    return keys.filter((key) => seen.has(key) || !seen.add(key));
   }
 }

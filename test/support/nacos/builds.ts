@@ -2,7 +2,7 @@ import { execFile } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { mkdir, mkdtemp, readdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
-import { basename, delimiter, join } from 'node:path';
+import { basename, delimiter, join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import { cacheFolder, program } from '../system';
 
@@ -43,7 +43,7 @@ export async function classPath(name: BuildName): Promise<string> {
     .toSorted()
     .toReversed()
     .map((jar) => join(jars, jar));
-  const sources = ['Launcher.java', ...(SOURCES[name] ?? [])].map((file) => join(__dirname, file));
+  const sources = ['Launcher.java', ...(SOURCES[name] ?? [])].map((file) => resolve('test/support/nacos', file));
   const classes = await cached(`classes-${await digest(sources)}`, async (folder) => {
     await run('javac', ['-J-XX:TieredStopAtLevel=1', '-proc:none', '-cp', join(jars, '*'), '-d', folder, ...sources]);
     // Nacos 3 needs this to exist. Nacos 2 has its own, earlier on the class path.
