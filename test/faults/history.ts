@@ -71,3 +71,14 @@ export async function workLeft(url: string, until: number, scheduled: Set<string
   );
   return run && `unfinished: ${JSON.stringify(run)}`;
 }
+
+/** Every incident there has been, closed ones too, and every ended run that alerts have yet to look at. */
+export async function alertsRaised(url: string): Promise<string[]> {
+  // In this order: an incident is written in the same commit that clears its notice.
+  const notices = await query(
+    url,
+    'select status as kind, task_id as subject from belfry_unsuccessful where notice >= 0',
+  );
+  const incidents = await query(url, 'select kind, subject from belfry_incidents');
+  return [...notices, ...incidents].map(({ kind, subject }) => `${kind} ${subject}`);
+}

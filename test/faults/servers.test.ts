@@ -4,6 +4,7 @@ import { query } from '../support/databases';
 import { waitFor } from '../support/wait';
 import { EVERY_SECOND } from './checker/evidence';
 import { PATIENCE, populate } from './cluster';
+import { alertsRaised } from './history';
 import { trueTime } from './ledger';
 import {
   allRanOnce,
@@ -121,5 +122,6 @@ describe.concurrent.each(oneServerDatabase)('on %s', (kind) => {
     }
     await allRanOnce(cluster, since);
     for (const { process } of cluster.workers) expect(process.log()).not.toContain('unfinished');
+    expect(await alertsRaised(cluster.url)).toEqual([]);
   });
 });

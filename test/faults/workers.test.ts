@@ -3,6 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { canRun } from '../support/system';
 import { EVERY_SECOND } from './checker/evidence';
 import { populate } from './cluster';
+import { alertsRaised } from './history';
 import { trueTime } from './ledger';
 import {
   allRanOnce,
@@ -76,6 +77,7 @@ describe.concurrent.each(oneServerDatabase)('on %s', (kind) => {
     await cluster.started(2);
     const { starts } = await allRanOnce(cluster, trueTime());
     expect(starts.map(({ taskId }) => taskId)).toEqual(['long', 'child']);
+    expect(await alertsRaised(cluster.url)).toEqual([]);
   });
 
   // Scenario 15
