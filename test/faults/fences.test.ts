@@ -1,0 +1,114 @@
+// Fences that guard moments too short for random faults to hit. Each test makes its moment, and fails without its fence.
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { Engine } from '../../dist/engine/engine.js';
+import { LEASE_MS } from '../../dist/engine/lease.js';
+import { slotRun } from '../../dist/engine/new-runs.js';
+import { placing } from '../../dist/engine/placement.js';
+import { CLOSED_GRACE_MS } from '../../dist/engine/reaper.js';
+import { task } from '../../dist/index.js';
+import { insertRuns } from '../../dist/store/runs.js';
+import { listServers } from '../../dist/store/servers.js';
+import { lockWorker } from '../../dist/store/workers.js';
+import { startTestServer } from '../support/belfry';
+import { createDatabase, type DatabaseKind } from '../support/databases';
+import { startProxy } from '../support/proxy';
+import { waitFor } from '../support/wait';
+import { PATIENCE } from './cluster';
+import { alertsRaised } from './history';
+import { commitAfter, ending, oneServerDatabase, patiently, triggerOnce, waitTogether } from './scenario';
+
+waitTogether();
+
+const HOUR_MS = 3_600_000;
+
+/** A server with one worker, whose task `job` notes the runs that it starts. */
+async function serverAtWork(kind: DatabaseKind, database?: string) {
+  const starting = vi.spyOn(Engine, 'start');
+  onTestFinished(() => void vi.restoreAllMocks());
+  const server = await startTestServer(kind, database ? { database } : {});
+  const engine: Engine = await starting.mock.results.at(-1)!.value;
+  const started: string[] = [];
+  const job = task({ taskId: 'job', overlap: 'allow', misfire: 'runAll' }, ({ runId }) => void started.push(runId));
+  return { ...server, engine, started, workerId: (await server.worker([job])).id };
+}
+
+const runAt = (engine: Engine, dueAt: number) =>
+  slotRun(engine.lease.nextId(), { taskId: 'job', app: 'shop' }, dueAt, 0, 1, dueAt);
+
+test('a server that wakes past its lease releases nothing, even before its timers have run', async () => {
+  const { engine, client, started } = await serverAtWork('sqlite');
+  const { catalog, clock, database, dispatcher, membership, roster } = engine;
+  const job = (await catalog.current(database.changes, ['job'])).get('job')!;
+  const run = await placing(engine, database.changes, async (tx, placement) => {
+    const row = runAt(engine, Math.ceil(clock.now()) + 2 * LEASE_MS);
+    await insertRuns(tx, [Object.assign(row, placement.place(job, row, roster.eligible(job), 0))]);
+    return row;
+  });
+  const releases = [...membership.sessions.values()].map(({ executor }) => vi.spyOn(executor, 'release'));
+
+  // The process stands still until the run is due, and the dispatcher is the very next thing to run.
+  setImmediate(() => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, run.dueAt + 10 - clock.now()));
+  dispatcher.at(0, () => {});
+  await nextTurn();
+  for (const release of releases) expect(release).not.toHaveBeenCalled();
+
+  expect(await ending(client, run.id)).toMatchObject({ status: 'succeeded', attempt: 1 });
+  expect(started).toEqual([run.id]);
+});
+
+test.each(oneServerDatabase)('on %s, a run whose commit got no reply is not left unstarted', async (kind) => {
+  const url = new URL(await createDatabase(kind));
+  const link = await startProxy(Number(url.port));
+  onTestFinished(() => link.close());
+  url.port = String(link.port);
+  const { engine, client, started } = await serverAtWork(kind, url.href);
+  const [session] = engine.membership.sessions.values();
+
+  const lost = link.dropNextReplyTo(commitAfter(/into .belfry_runs/));
+  const [[id]] = await Promise.all([triggerOnce(client, 'job'), lost]);
+  expect(session.phase).toBe('ended');
+  expect(await ending(client, id)).toMatchObject({ status: 'succeeded', attempt: 1 });
+  expect(started).toEqual([id]);
+});
+
+test.each([
+  ['given up at once', 0],
+  ['set away first', CLOSED_GRACE_MS],
+])('of a worker that died with its server and is %s, only runs due within the lease are lost', async (_, grace) => {
+  const { engine, client, database, started, workerId } = await serverAtWork('sqlite');
+  const leaseUntil = Math.floor(engine.clock.now());
+  const [inDoubt, later] = [runAt(engine, leaseUntil), runAt(engine, leaseUntil + 1)];
+  const epoch = engine.lease.nextId();
+  // What the two leave behind when the server has not yet recorded either run as running.
+  await engine.database.changes.transaction(async (tx) => {
+    const [[server], worker] = [await listServers(tx), await lockWorker(tx, workerId)];
+    await tx.insert('belfryServers', [{ ...server, node: server.node + 1, id: 'dead', leaseUntil }]);
+    const dead = { id: 'dead', serverId: 'dead', state: 'connected', epoch, seenAt: leaseUntil, grace } as const;
+    await tx.insert('belfryWorkers', [{ ...worker, ...dead }]);
+    await insertRuns(
+      tx,
+      [inDoubt, later].map((run) => ({ ...run, status: 'assigned', epoch, workerId: 'dead' })),
+    );
+  });
+
+  expect(await ending(client, inDoubt.id)).toMatchObject({ status: 'lost' });
+  expect(await ending(client, later.id)).toMatchObject({ status: 'succeeded', attempt: 1, workerId });
+  expect(started).toEqual([later.id]);
+  await waitFor(async () => (await client.incidents.list()).items.length > 0, PATIENCE);
+  expect(await alertsRaised(database)).toEqual(['lost job']);
+});
+
+test("a host whose clock is an hour fast starts nothing before its time by the database's", async () => {
+  const trueNow = Date.now;
+  vi.spyOn(Date, 'now').mockImplementation(() => trueNow() + HOUR_MS);
+  const { client, started } = await serverAtWork('sqlite');
+  const triggerAt = async (time: number) =>
+    (await patiently(() => client.tasks.trigger('job', { at: new Date(time), key: String(time) }))).runIds[0];
+
+  const early = await triggerAt(trueNow() + HOUR_MS / 2);
+  const due = await triggerAt(trueNow());
+  expect((await ending(client, due)).status).toBe('succeeded');
+  expect(started).toEqual([due]);
+  expect((await client.runs.get(early)).status).toBe('pending');
+});
