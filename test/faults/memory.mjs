@@ -1,14 +1,18 @@
 // `node --expose-gc memory.mjs DATABASE`: a server and a worker at work. Prints what they hold before and after.
 import { setTimeout as sleep } from 'node:timers/promises';
+import { Engine } from '../../dist/engine/engine.js';
 import { createClient, startWorker, task } from '../../dist/index.js';
 import { startServer } from '../../dist/server/index.js';
 
 const SHARDS = 500;
-const CYCLES = 10_000;
+const TASKS_PER_DOCUMENT = 400;
 const token = 'a-token-for-the-memory-test';
+const startEngine = Engine.start;
+let engine;
+Engine.start = async (...given) => (engine = await startEngine(...given));
 const server = await startServer({ database: process.argv[2], port: 0, adminToken: token, logLevel: 'error' });
 const client = createClient({ server: server.url, token });
-const deletedAt = new Float64Array(2 * CYCLES).fill(Infinity);
+const deletedAt = new Float64Array(20_000).fill(Infinity);
 let [runs, cycles, firedAfterDelete] = [0, 0, 0];
 const tasks = [
   task({ taskId: 'wide', shards: SHARDS }, () => ++runs),
@@ -38,15 +42,15 @@ async function complete(count) {
   }
 }
 
-/** Each task is due at once, so that it is deleted with slots planned. */
-async function createAndDelete(count) {
+/** Due at once, so that it is deleted with slots planned. */
+const brief = (cycle) => ({ app: 'memory', handler: 'probe', fixedRate: '2s', params: cycle });
+
+async function cycleSingly(count) {
   const goal = cycles + count;
   const repeat = async () => {
     while (cycles < goal) {
       const cycle = cycles++;
-      await patiently(() =>
-        client.tasks.put(`brief${cycle}`, { app: 'memory', handler: 'probe', fixedRate: '2s', params: cycle }),
-      );
+      await patiently(() => client.tasks.put(`brief${cycle}`, brief(cycle)));
       await patiently(() => client.tasks.delete(`brief${cycle}`));
       deletedAt[cycle] = Date.now();
     }
@@ -54,11 +58,29 @@ async function createAndDelete(count) {
   await Promise.all(Array.from({ length: 10 }, repeat));
 }
 
+/** A document's tasks share their statements and their commit, which makes a cycle far cheaper. */
+async function cycleByDocument(count) {
+  const apply = (tasks) => patiently(() => client.documents.apply({ apps: ['memory'], tasks }, { prune: true }));
+  for (const goal = cycles + count; cycles < goal;) {
+    const some = Array.from({ length: TASKS_PER_DOCUMENT }, () => cycles++);
+    await apply(some.map((cycle) => ({ taskId: `brief${cycle}`, ...brief(cycle) })));
+    await apply([]);
+    deletedAt.fill(Date.now(), some[0], cycles);
+  }
+}
+
+/** Compiled tasks and gates are forgotten after two periods without use, which would take minutes to wait out. */
+async function skipPeriod() {
+  const { catalog, gatekeeper } = engine;
+  catalog.bornAt = gatekeeper.prunedAt = -Infinity;
+  while (Math.min(catalog.bornAt, gatekeeper.prunedAt) < 0) await sleep(20);
+}
+
 async function held() {
   const left = async (status) => (await client.runs.list({ status, limit: 1 })).items.length;
   while ((await left('pending')) + (await left('running')) > 0) await sleep(100);
   // Whatever was planned for the deleted tasks would have fired by now.
-  await sleep(3500);
+  await Promise.all([sleep(3500), skipPeriod().then(skipPeriod)]);
   globalThis.gc();
   const listeners = (emitter) => emitter.eventNames().reduce((sum, name) => sum + emitter.listenerCount(name), 0);
   return {
@@ -69,12 +91,16 @@ async function held() {
 }
 
 await complete(10_000);
-await createAndDelete(1000);
+await cycleSingly(500);
+await cycleByDocument(800);
 const warm = await held();
 await complete(100_000);
 const afterRuns = await held();
-await createAndDelete(CYCLES);
+await cycleSingly(2000);
+await cycleByDocument(8000);
 const afterCycles = await held();
+const withdrawn = (await client.runs.list({ status: 'cancelled', limit: 100 })).items.length;
+const left = (await client.tasks.list()).items.map(({ taskId }) => taskId);
 await worker.stop();
 await server.stop();
-console.log(JSON.stringify({ warm, afterRuns, afterCycles, firedAfterDelete }));
+console.log(JSON.stringify({ warm, afterRuns, afterCycles, withdrawn, left, firedAfterDelete }));
