@@ -4,6 +4,7 @@
 // answers with the time for which it has been busy, and the asker applies the overlap policy to that.
 import {
   answerBusy,
+  askToReplace,
   createGates,
   type GateWithHolder,
   moveGates,
@@ -16,7 +17,7 @@ import { REPLACED } from '../task/lanes';
 import { Duty } from './duty';
 import type { Engine } from './engine';
 import type { Session } from './session';
-import { earliestDue, type Gate } from './session-gates';
+import { earliestDue, type Gate, latestReplacing } from './session-gates';
 
 const ASKING_POLL_MS = 25;
 const CLUSTER_POLL_MS = 100;
@@ -80,6 +81,8 @@ export class Gatekeeper {
     );
     // Of several sessions here that need one gate, the one whose run is due first tries for it.
     const first = new Map<string, Need>();
+    // Apart from the request for the gate, which may be that of a backfill's run, and so replace nothing.
+    const replacing = new Map<string, GateWithHolder>();
     for (const need of needs.sort((a, b) => a.dueAt - b.dueAt)) {
       const row = rows.get(need.gate.lane);
       if (row?.epoch === need.epoch) {
@@ -87,7 +90,12 @@ export class Gatekeeper {
         this.gained(need);
         continue;
       }
-      if (row?.holder) this.judgeOverlap(need.session, row);
+      if (row?.holder) {
+        this.judgeOverlap(need.session, row);
+        const replacedAt = latestReplacing(need.gate);
+        const known = (replacing.get(row.lane) ?? row).replacedAt ?? -Infinity;
+        if (replacedAt > known) replacing.set(row.lane, { ...row, replacedAt });
+      }
       if (!first.has(need.gate.lane)) first.set(need.gate.lane, need);
     }
 
@@ -120,6 +128,7 @@ export class Gatekeeper {
       db,
       asks.map(({ lane, row, epoch, dueAt }) => ({ lane, holder: row!.epoch, by: epoch, at: dueAt })),
     );
+    await askToReplace(db, [...replacing.values()]);
   }
 
   private gained({ session, epoch, gate }: Need): void {
@@ -144,7 +153,7 @@ export class Gatekeeper {
     for (const { gates } of sessions) gates.wanted = new Map();
     const answers: Parameters<typeof answerBusy>[1] = [];
     const moves: Parameters<typeof moveGates>[1] = [];
-    for (const { lane, epoch, wantedBy, wantedAt, busyUntil } of rows) {
+    for (const { lane, epoch, wantedBy, wantedAt, replacedAt, busyUntil } of rows) {
       const { gates, lanes } = byEpoch.get(epoch)!;
       gates.wanted.set(lane, wantedAt);
       const going = lanes.going(lane);
@@ -153,7 +162,8 @@ export class Gatekeeper {
         gates.givenUp(lane);
         moves.push({ lane, from: epoch, to: wantedBy, backAt: ownDue < Infinity ? ownDue : undefined });
       } else if (going && !going.run.backfill && wantedAt <= now) {
-        if (going.run.task.overlap === 'replace' && going.run.dueAt < wantedAt) lanes.cancel(going.run, REPLACED);
+        if (going.run.task.overlap === 'replace' && going.run.dueAt < (replacedAt ?? -Infinity))
+          lanes.cancel(going.run, REPLACED);
         const stale = busyUntil === null || busyUntil < wantedAt || now - busyUntil >= ANSWER_EVERY_MS;
         if (stale) answers.push({ lane, epoch, busySince: Math.floor(going.since), busyUntil: now });
       }

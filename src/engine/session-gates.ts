@@ -17,6 +17,15 @@ export function earliestDue(gate: Gate | undefined): number {
   return earliest;
 }
 
+/** When the latest of the runs that wait for the gate, and would replace an earlier one, fell due. */
+export function latestReplacing(gate: Gate): number {
+  let latest = -Infinity;
+  for (const { task, backfill, state, dueAt } of gate.runs) {
+    if (task.overlap === 'replace' && !backfill && state === 'waiting') latest = Math.max(latest, dueAt);
+  }
+  return latest;
+}
+
 /** The gates of the lanes in which a session has, or lately had, runs. Forgetting a gate does not give it up. */
 export class SessionGates {
   /** Not held, though runs here need them or a request for them stands. */

@@ -4,7 +4,7 @@ import type { GateRow, WorkerRow } from './tables';
 /** `holder` is null when the gate's epoch has ended. Both come from one snapshot. */
 export type GateWithHolder = GateRow & { holder: WorkerRow['state'] | null };
 
-const UNWANTED = { wantedBy: null, wantedAt: null, busySince: null, busyUntil: null };
+const UNWANTED = { wantedBy: null, wantedAt: null, replacedAt: null, busySince: null, busyUntil: null };
 
 export function readGates(db: Db, lanes: string[]): Promise<GateWithHolder[]> {
   return inBatches(lanes, (some) =>
@@ -54,6 +54,13 @@ export async function wantGates(
   await db.update(
     'belfryGates',
     wants.map(({ lane, holder, by, at }) => ({ where: { lane, epoch: holder }, set: { wantedBy: by, wantedAt: at } })),
+  );
+}
+
+export async function askToReplace(db: Db, asks: Pick<GateRow, 'lane' | 'epoch' | 'replacedAt'>[]): Promise<void> {
+  await db.update(
+    'belfryGates',
+    asks.map(({ lane, epoch, replacedAt }) => ({ where: { lane, epoch }, set: { replacedAt } })),
   );
 }
 

@@ -213,6 +213,8 @@ export const TABLES = {
       /** The epoch with the earliest run waiting for this gate, and when that run is due. */
       wantedBy: nullable(id),
       wantedAt: nullable(time),
+      /** Under `replace`: a run due then waits on another worker, and replaces any that was due earlier. */
+      replacedAt: nullable(time),
       /** The holder's answer: it had a run going all through this time. */
       busySince: nullable(time),
       busyUntil: nullable(time),

@@ -1,7 +1,8 @@
+import { once } from 'node:events';
 import { describe, expect, test } from 'vitest';
 import { task } from '../../dist/index.js';
-import { latch, startTestServer } from '../support/belfry';
-import { databases } from '../support/databases';
+import { latch, runReaches, startTestServer, triggerUntil } from '../support/belfry';
+import { databases, query } from '../support/databases';
 import { waitFor } from '../support/wait';
 import { DAY, runsReach } from './support';
 
@@ -85,6 +86,36 @@ test.each(['skip', 'replace'] as const)(
     expect(ledger).toEqual([first, live, second]);
   },
 );
+
+test('under replace, a backfill’s run waits for a live run on another worker, which a trigger still replaces', async () => {
+  const { client, worker, database } = await startTestServer('sqlite');
+  const ledger: string[] = [];
+  const tasks = [
+    task({ taskId: 'daily', ...daily, overlap: 'replace', routing: 'first' }, async ({ params, signal }) => {
+      ledger.push(String(params ?? 'backfill'));
+      if (params === 'live') await once(signal, 'abort');
+    }),
+  ];
+  await worker(tasks);
+  await worker(tasks);
+  const [first, other] = (await client.workers.list()).items.map(({ id }) => id);
+  const live = await triggerUntil(client, 'daily', 'running', { params: 'live', workerId: first });
+  await client.workers.cordon(first);
+  await client.tasks.backfill('daily', days(1));
+
+  // The holder answers a request only after it has decided whether to cancel its run.
+  const answers = new Set<unknown>();
+  await waitFor(async () => {
+    const [gate] = await query<{ busy_until: unknown }>(database, 'select busy_until from belfry_gates');
+    if (gate.busy_until) answers.add(gate.busy_until);
+    return answers.size > 1 || ledger.length > 1;
+  });
+  expect(ledger).toEqual(['live']);
+
+  await triggerUntil(client, 'daily', 'succeeded', { params: 'later', workerId: other });
+  expect((await runReaches(client, live.id, 'cancelled')).reason).toContain('replaced');
+  expect(ledger).toEqual(['live', 'backfill', 'later']);
+});
 
 test('a range that cannot be run is refused, though it can be counted', async () => {
   const { client } = await startTestServer('sqlite');

@@ -4,6 +4,7 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { WebSocket } from 'ws';
 import { task } from '../../dist/index.js';
 import { PROTOCOL_VERSION, WORKER_PATH } from '../../dist/protocol/messages.js';
+import { runsReach } from '../chains/support';
 import { runReaches, startTestServer, TOKEN, triggerUntil } from '../support/belfry';
 import { databases } from '../support/databases';
 import { waitFor } from '../support/wait';
@@ -107,6 +108,31 @@ describe.each(databases)('on %s', (kind) => {
     second.succeed(ids[0], 'late', 2);
     expect(await runReaches(client, ids[0], 'succeeded')).toMatchObject({ result: 'late', reason: null });
     expect((await client.runs.get(ids[1])).attempts.map(({ status }) => status)).toEqual(['lost', 'pending']);
+  });
+
+  test('a late result that replaces lost releases the dependants that were skipped, once', async () => {
+    const { url, client, worker } = await startTestServer(kind);
+    const ledger: unknown[] = [];
+    const dependants = [
+      task({ taskId: 'report', dependsOn: ['job'] }, ({ inputs }) => ledger.push(inputs)),
+      task({ taskId: 'mail', dependsOn: ['report'] }, ({ inputs }) => ledger.push(inputs)),
+    ];
+    await worker(dependants, { app: 'reports' });
+    const first = await connect(url);
+    await first.heard('welcome');
+    const [id] = (await client.tasks.trigger('job')).runIds;
+    await waitFor(() => first.released().length === 1);
+    first.socket.terminate();
+    const [mail] = await runsReach(client, 'mail', 'skipped');
+    expect((await runsReach(client, 'report', 'skipped'))[0].reason).toBe('its parent "job" was lost');
+
+    const second = await connect(url, { connection: 2, accepted: [[id, 1, 'job', 0, Date.now(), 'settled']] });
+    await second.heard('welcome');
+    second.succeed(id, 'late');
+    second.succeed(id, 'again', 2);
+    await runReaches(client, mail.id, 'succeeded');
+    expect(ledger).toEqual([{ job: ['late'] }, { report: [1] }]);
+    expect((await client.runs.list({ app: 'reports' })).items).toHaveLength(2);
   });
 });
 
