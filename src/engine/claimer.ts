@@ -22,6 +22,7 @@ const BUDGET_BYTES = 64 * 1024 * 1024;
 const PASS_BYTES = 8 * 1024 * 1024;
 /** Under a backlog, every other pass looks only this far back, so that runs which can still be on time do not wait for it. */
 const RECENT_MS = 3000;
+const LONG_SEARCH_MS = 100;
 
 /**
  * Takes up the runs that the planner did not stage here itself: retries, delayed runs, runs that lost their worker and
@@ -33,6 +34,8 @@ export class Claimer {
   private readonly tasksToWake = new Set<string>();
   /** The sizes of the large runs claimed here, by attempt. */
   private readonly large = new Map<string, number>();
+  /** On the monotonic clock: until when passes look only at recent runs. */
+  private recentUntil = 0;
   private recentFirst = false;
   private turn = 0;
 
@@ -55,7 +58,8 @@ export class Claimer {
 
     const now = Math.floor(clock.now());
     const maxBytes = this.largeBytesInHand() > BUDGET_BYTES ? LARGE_BYTES : undefined;
-    const recent = this.recentFirst;
+    const began = performance.now();
+    const recent = this.recentFirst || began < this.recentUntil;
     const from = recent ? now - RECENT_MS : 0;
     const claim = {
       serverId: lease.serverId,
@@ -66,6 +70,10 @@ export class Claimer {
       maxBytes,
     };
     const found = await findAwakeRuns(db, claim, BATCH_ROWS);
+    // A long search that found little has waded through a backlog that is not this server's to take.
+    const searched = performance.now() - began;
+    if (!recent && found.length < BATCH_ROWS && searched > LONG_SEARCH_MS)
+      this.recentUntil = began + Math.min(10 * searched, RECENT_MS);
     const ids: string[] = [];
     let size = 0;
     for (const { id, attempt, bytes } of found) {
@@ -81,8 +89,9 @@ export class Claimer {
         if (task.version !== parked.get(taskId)) this.tasksToWake.add(taskId);
     }
     const more = ids.length === BATCH_ROWS || size > PASS_BYTES;
+    const backlogNext = this.recentFirst;
     this.recentFirst = more && !recent;
-    if (more || recent || this.tasksToWake.size > 0) return 0;
+    if (more || backlogNext || this.tasksToWake.size > 0) return 0;
     return roster.alone || membership.sessions.size === 0 ? POLL_MS : CLUSTER_POLL_MS;
   }
 

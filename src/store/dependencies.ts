@@ -1,7 +1,7 @@
 import { sql } from 'kysely';
 import { batches } from './batch';
 import { type Db, inBatches } from './db';
-import type { Fence } from './runs';
+import { type Fence, updateFenced } from './runs';
 import { writeSetting } from './settings';
 import type { RunRow, Tables } from './tables';
 
@@ -28,9 +28,5 @@ export function lockGraph(tx: Db): Promise<void> {
 
 /** Like `updateFenced`, but leaves out the runs of tasks that have dependants. */
 export function updateUnlessParent(db: Db, changes: { where: Fence; set: Partial<RunRow> }[]): Promise<number> {
-  return db.update(
-    'belfryRuns',
-    changes,
-    sql`not exists (select 1 from belfry_dependencies d where d.parent_id = t.task_id)`,
-  );
+  return updateFenced(db, changes, sql`not exists (select 1 from belfry_dependencies d where d.parent_id = t.task_id)`);
 }

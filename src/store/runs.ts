@@ -1,5 +1,5 @@
 // Runs that are not finished, and the writes that finish them. Lists for people are in history.ts.
-import { type SelectQueryBuilder, sql } from 'kysely';
+import { type RawBuilder, type SelectQueryBuilder, sql } from 'kysely';
 import { BATCH_ROWS, batches } from './batch';
 import { type Db, inBatches } from './db';
 import { type AttemptRow, LIVE_STATUSES, PARKED, type RunRow, type Tables } from './tables';
@@ -59,17 +59,25 @@ export async function updateRuns(tx: Db, runs: RunUpdate[]): Promise<void> {
   );
 }
 
-/** Returns how many were written. */
-export function updateFenced(db: Db, changes: { where: Fence; set: Partial<RunRow> }[]): Promise<number> {
-  return db.update('belfryRuns', changes);
+/** Returns how many were written. Rows are taken in order of id, as by `lockRuns`, or the two would deadlock. */
+export function updateFenced(
+  db: Db,
+  changes: { where: Fence; set: Partial<RunRow> }[],
+  condition?: RawBuilder<unknown>,
+): Promise<number> {
+  return db.update(
+    'belfryRuns',
+    changes.toSorted((a, b) => (a.where.id < b.where.id ? -1 : 1)),
+    condition,
+  );
 }
 
 /** Marks the attempts as running unless they are to be stopped, and returns the ids of those that may start. */
 export async function confirmRuns(db: Db, fences: Fence[], startedAt: number): Promise<Set<string>> {
   const set = { status: 'running', startedAt } as const;
   const ids = fences.map((fence) => fence.id);
-  const count = await db.update(
-    'belfryRuns',
+  const count = await updateFenced(
+    db,
     fences.map((where) => ({ where, set })),
     sql`t.stop is null`,
   );

@@ -11,6 +11,10 @@ import { waitFor } from '../support/wait';
 import type { ClockStep, TaskSpec } from './checker/evidence';
 import { type LedgerWorker, readLedger, type Start, trueTime } from './ledger';
 
+/** Room for the million runs of a soak. */
+const INNODB = '--innodb-buffer-pool-size=768M';
+const BUFFERS = { postgres: '--shared_buffers=768MB', mariadb: INNODB, mysql: INNODB };
+
 const TOKEN = 'a-token-for-the-fault-suite';
 /** For a process to start, or for things to come right, on a machine that is busy with much else. */
 export const PATIENCE = { timeout: 120_000, interval: 100 };
@@ -62,7 +66,7 @@ export class Cluster {
     chmodSync(this.scratch.path, 0o755);
     if (clocks && (ownDatabase || kind === 'sqlite')) this.databaseClock = this.newClock('database');
     if (ownDatabase && kind !== 'sqlite')
-      this.database = await startDatabaseServer(kind, { env: this.databaseClock?.env });
+      this.database = await startDatabaseServer(kind, { env: this.databaseClock?.env, flags: [BUFFERS[kind]] });
     this.url = await (this.database?.createDatabase() ?? createDatabase(kind));
   }
 

@@ -38,7 +38,8 @@ export function postgresDialect(url: string): Dialect {
     tableOptions: '',
     sparseIndexes: true,
     rowLocks: true,
-    sharedLock: sql`for share`,
+    // Keeps out FOR UPDATE, which every end of an epoch begins with, and lets a plain update of the worker's load by.
+    sharedLock: sql`for key share`,
     now: sql`(extract(epoch from clock_timestamp()) * 1000)::float8`,
     begin: [
       `begin isolation level read committed; set local idle_in_transaction_session_timeout = '${IDLE_TRANSACTION_SECONDS}s'`,
