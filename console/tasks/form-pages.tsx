@@ -52,8 +52,9 @@ export function EditTaskPage(): ReactNode {
 
   async function save(task: TaskView, draft: Draft): Promise<void> {
     const target = path`/tasks/${task.taskId}`;
+    // Only a new task's form has `initialState`, but an export carries it to other installations.
     if (task.source === 'code') await send('PATCH', target, patchOf(task, draft));
-    else await send('PUT', target, { app: task.app, ...valuesOf(task, draft) });
+    else await send('PUT', target, { app: task.app, initialState: task.initialState, ...valuesOf(task, draft) });
     tell(common.saved);
     await navigate(target);
   }

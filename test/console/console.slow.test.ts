@@ -196,12 +196,15 @@ describe.runIf(canRun('chromium'))('the console', { timeout: 120_000 }, () => {
     await sees(page, '2 succeeded and 0 failed, of 2');
     await sees(page, '2025-01-01 17:00:00 UTC+8');
 
+    const [{ taskId, ...exported }] = (await client.documents.export()).tasks;
+    await client.tasks.put(taskId, { ...exported, initialState: 'paused' });
+    await page.reload();
     await link(page, 'Edit').click();
     await field(page, 'Timeout').fill('');
     await button(page, 'Save').click();
     await button(page, 'Delete').click();
     const saved = await client.tasks.get('shop.daily');
-    expect(saved).toMatchObject({ cron: '0 9 * * *', calendar: 'office', retries: 2 });
+    expect(saved).toMatchObject({ cron: '0 9 * * *', calendar: 'office', retries: 2, initialState: 'paused' });
     expect(saved).not.toHaveProperty('timeout');
     await button(page.getByRole('dialog'), 'Delete').click();
     await page.waitForURL(`${url}/tasks`);
