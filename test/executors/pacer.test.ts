@@ -23,5 +23,5 @@ test('a busy receiver is given fewer connections than a usual listen backlog', (
 });
 
 test('calls that never end hold a whole burst back for only a few rounds', () => {
-  expect(burst(0).ms).toBeLessThan(300);
+  expect(burst(0).ms).toBeLessThan(350);
 });

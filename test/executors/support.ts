@@ -20,9 +20,9 @@ export async function startServerProcess(database: string, flags: string[] = [],
   return { url, port, kill, client: createClient({ server: url, token: TOKEN }) };
 }
 
-export function workersActive(client: Client, count: number) {
+export function workersActive(client: Client, count: number, app?: string) {
   return waitFor(async () => {
-    const active = (await client.workers.list()).items.filter(({ status }) => status === 'active');
+    const active = (await client.workers.list(app ? { app } : {})).items.filter(({ status }) => status === 'active');
     return active.length === count && active;
   });
 }

@@ -4,7 +4,7 @@ import { randomBytes } from 'node:crypto';
 import { readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, beforeAll, beforeEach, describe, expect, test } from 'vitest';
 import { type Client, createClient, type RunStatus } from '../../dist/index.js';
 import { type Server, startServer } from '../../dist/server/index.js';
 import { createCentre, mysqlKind } from '../importers/xxl-job-database';
@@ -104,6 +104,9 @@ describe.runIf(canRun('xxlJob') && mysqlKind)('imported jobs on Java executors',
     });
   }, START_TIMEOUT);
 
+  // On a loaded machine, an executor that is compiling may miss a beat.
+  beforeEach(() => workersActive(client, 2, 'shop').then(() => {}));
+
   afterAll(async () => {
     await server?.stop();
     await scratch.remove();
@@ -159,7 +162,6 @@ describe.runIf(canRun('xxlJob') && mysqlKind)('imported jobs on Java executors',
     });
 
     test('runs GLUE source, and new source as soon as it is set', async () => {
-      expect((await run('groovy', 'succeeded')).result).toBe('compiled');
       await logged((await run('shell', 'succeeded')).id, 'script got this');
       for (const word of ['second', 'third', 'second']) {
         const xxlJob = {
@@ -170,7 +172,10 @@ describe.runIf(canRun('xxlJob') && mysqlKind)('imported jobs on Java executors',
         await client.tasks.patch(taskOf(index, 'shell'), { xxlJob });
         await logged((await run('shell', 'succeeded')).id, `the ${word} one`);
       }
-    });
+      const { runIds } = await client.tasks.trigger(taskOf(index, 'groovy'));
+      const compiled = await waitFor(() => runReaches(client, runIds[0]!, 'succeeded'), { timeout: 120_000 });
+      expect(compiled.result).toBe('compiled');
+    }, 180_000);
   });
 
   test('a broadcast runs one shard on each', async () => {

@@ -27,7 +27,7 @@ test('the protocol is off until a token is set, and an app with its own token ta
   const executor = await startFakeExecutor();
   expect(await executor.register(url)).toMatchObject({ status: 404 });
 
-  await withToken(url)('PUT', '/apps/shop/xxl-job-token', { token: 'own' });
+  await client.apps.setXxlJobToken('shop', 'own');
   const own = { 'XXL-JOB-ACCESS-TOKEN': 'own' };
   const shared = await startTestServer('sqlite', { database, xxlJobToken: XXL_TOKEN });
   expect(await executor.register(shared.url)).toEqual({ code: 500, msg: 'The access token is wrong' });

@@ -12,26 +12,23 @@ export interface Artifact {
   artifact: string;
   /** Covers the names and bytes of all the jars that Maven resolves. */
   sha256: string;
-  /** `group:id` */
-  exclude?: string;
 }
 
 const COPY = 'org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies';
 
 /** The folder that holds the artifact and all it needs. */
-export function fetchJars({ artifact, sha256, exclude }: Artifact): Promise<string> {
+export function fetchJars({ artifact, sha256 }: Artifact): Promise<string> {
   return cached(`${artifact.split(':')[1]}-${sha256.slice(0, 12)}`, async (folder) => {
     const coordinates = (text: string): string =>
       text
         .split(':')
         .map((part, index) => `<${TAGS[index]}>${part}</${TAGS[index]}>`)
         .join('');
-    const exclusions = exclude ? `<exclusions><exclusion>${coordinates(exclude)}</exclusion></exclusions>` : '';
     const pom = join(folder, 'pom.xml');
     await writeFile(
       pom,
       `<project><modelVersion>4.0.0</modelVersion>${coordinates('test:test:1')}
-        <dependencies><dependency>${coordinates(artifact)}${exclusions}</dependency></dependencies></project>`,
+        <dependencies><dependency>${coordinates(artifact)}</dependency></dependencies></project>`,
     );
     await run('mvn', ['-q', '-B', '-f', pom, COPY, '-DincludeScope=runtime', `-DoutputDirectory=${folder}`]);
     for (const file of await readdir(folder))
@@ -43,11 +40,12 @@ export function fetchJars({ artifact, sha256, exclude }: Artifact): Promise<stri
 
 const TAGS = ['groupId', 'artifactId', 'version'];
 
-/** The folder of their classes. */
-export async function compileJava(sources: string[], jars: string): Promise<string> {
-  return cached(`${basename(jars)}-classes-${(await digest(sources)).slice(0, 12)}`, (folder) =>
-    run('javac', ['-J-XX:TieredStopAtLevel=1', '-proc:none', '-cp', join(jars, '*'), '-d', folder, ...sources]),
-  );
+/** The folder of their classes, and of the empty files named in `beside`. */
+export async function compileJava(sources: string[], jars: string, beside: string[] = []): Promise<string> {
+  return cached(`${basename(jars)}-classes-${(await digest(sources)).slice(0, 12)}`, async (folder) => {
+    await run('javac', ['-J-XX:TieredStopAtLevel=1', '-proc:none', '-cp', join(jars, '*'), '-d', folder, ...sources]);
+    for (const name of beside) await writeFile(join(folder, name), '');
+  });
 }
 
 /** Test files may race to make the same folder. It appears whole or not at all. */

@@ -1,16 +1,18 @@
 const WIDTH = 64;
-/** Long enough that a receiver which is merely busy is not flooded: past its listen backlog, connecting takes a second. */
 const ROUND_MS = 50;
 
 /**
  * Decides when the calls to one origin start. A burst goes quickest over a few connections that are used again and
- * again, but a fixed number would let slow calls hold up the rest. So a call takes up room only for the round in which
- * it starts, and the room doubles after each round in which calls took more than half of it.
+ * again, and past a receiver's listen backlog connecting takes a second. But a fixed number would let slow calls hold up
+ * the rest. So the limit doubles after each round in which hardly any call ended, and for as long as doubling pays.
  */
 export class Pacer<Item> {
   readonly waiting = new Set<Item>();
-  private width = WIDTH;
-  private round = { began: -Infinity, room: 0, ended: 0 };
+  private open = 0;
+  private limit = 0;
+  private ended = 0;
+  private endedBefore = 0;
+  /** A round is under way. */
   private timer: NodeJS.Timeout | undefined;
   private pumping = false;
 
@@ -18,37 +20,41 @@ export class Pacer<Item> {
   constructor(private readonly start: (item: Item, ended: () => void) => void) {}
 
   add(item: Item): void {
-    if (!this.timer && performance.now() - this.round.began > ROUND_MS) this.beginRound(WIDTH);
+    if (!this.timer) {
+      // Calls that are still open from earlier take no room.
+      [this.limit, this.ended, this.endedBefore] = [this.open + WIDTH, 0, 0];
+      this.beginRound();
+    }
     this.waiting.add(item);
     this.pump();
   }
 
-  private beginRound(width: number): void {
-    this.width = width;
-    this.round = { began: performance.now(), room: width, ended: 0 };
-  }
-
-  private pump(): void {
-    const { round } = this;
-    for (const item of this.waiting) {
-      if (round.room === 0) break;
-      round.room--;
-      this.waiting.delete(item);
-      this.start(item, () => this.ended(round));
-    }
+  private beginRound(): void {
     // The immediate lets replies that are already in a socket count for the round.
-    if (this.waiting.size > 0) this.timer ??= setTimeout(() => setImmediate(() => this.endRound()), ROUND_MS);
+    this.timer = setTimeout(() => setImmediate(() => this.endRound()), ROUND_MS).unref();
   }
 
   private endRound(): void {
     this.timer = undefined;
-    this.beginRound(this.round.ended < 2 * this.width ? 2 * this.width : this.width);
+    if (this.waiting.size === 0) return;
+    if (this.ended < WIDTH / 2 || this.ended > 1.5 * this.endedBefore) this.limit *= 2;
+    [this.endedBefore, this.ended] = [this.ended, 0];
+    this.beginRound();
     this.pump();
   }
 
-  private ended(round: typeof this.round): void {
-    round.room++;
-    this.round.ended++;
+  private pump(): void {
+    for (const item of this.waiting) {
+      if (this.open >= this.limit) break;
+      this.open++;
+      this.waiting.delete(item);
+      this.start(item, this.onEnded);
+    }
+  }
+
+  private readonly onEnded = (): void => {
+    this.open--;
+    this.ended++;
     if (this.pumping || this.waiting.size === 0) return;
     // Its connection is free again in the next turn of the event loop.
     this.pumping = true;
@@ -56,5 +62,5 @@ export class Pacer<Item> {
       this.pumping = false;
       this.pump();
     });
-  }
+  };
 }

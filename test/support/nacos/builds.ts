@@ -1,10 +1,6 @@
-import { execFile } from 'node:child_process';
-import { createHash } from 'node:crypto';
-import { existsSync } from 'node:fs';
-import { mkdir, mkdtemp, readdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
-import { basename, delimiter, join, resolve } from 'node:path';
-import { promisify } from 'node:util';
-import { cacheFolder, program } from '../system';
+import { readdir } from 'node:fs/promises';
+import { delimiter, join, resolve } from 'node:path';
+import { compileJava, fetchJars } from '../maven';
 
 /**
  * Alibaba publishes only the client on Maven Central. The servers are community rebuilds, used for tests alone,
@@ -33,67 +29,17 @@ export const builds = {
 export type BuildName = keyof typeof builds;
 
 const SOURCES: Partial<Record<BuildName, string[]>> = { '3.1.0': ['Nacos3.java'], client: ['Peer.java'] };
-const COPY = 'org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies';
 
 /** Fetches the build and compiles our Java for it, unless that is in the cache. */
 export async function classPath(name: BuildName): Promise<string> {
-  const jars = await cached(`${name}-${builds[name].sha256.slice(0, 12)}`, (folder) => download(name, folder));
+  const jars = await fetchJars(builds[name]);
   // Nacos needs two libraries named hessian, which share some classes. The later version must come first.
   const libraries = (await readdir(jars))
     .toSorted()
     .toReversed()
     .map((jar) => join(jars, jar));
   const sources = ['Launcher.java', ...(SOURCES[name] ?? [])].map((file) => resolve('test/support/nacos', file));
-  const classes = await cached(`classes-${await digest(sources)}`, async (folder) => {
-    await run('javac', ['-J-XX:TieredStopAtLevel=1', '-proc:none', '-cp', join(jars, '*'), '-d', folder, ...sources]);
-    // Nacos 3 needs this to exist. Nacos 2 has its own, earlier on the class path.
-    await writeFile(join(folder, 'application.properties'), '');
-  });
+  // Nacos 3 needs this file to exist. Nacos 2 has its own, earlier on the class path.
+  const classes = await compileJava(sources, jars, ['application.properties']);
   return [...libraries, classes].join(delimiter);
-}
-
-async function download(name: BuildName, folder: string): Promise<void> {
-  const { artifact, sha256 } = builds[name];
-  const [group, id, version] = artifact.split(':');
-  const pom = join(folder, 'pom.xml');
-  await writeFile(
-    pom,
-    `<project><modelVersion>4.0.0</modelVersion><groupId>test</groupId><artifactId>test</artifactId><version>1</version>
-      <dependencies><dependency><groupId>${group}</groupId><artifactId>${id}</artifactId><version>${version}</version>
-      </dependency></dependencies></project>`,
-  );
-  await run('mvn', ['-q', '-B', '-f', pom, COPY, '-DincludeScope=runtime', `-DoutputDirectory=${folder}`]);
-  for (const file of await readdir(folder))
-    if (!file.endsWith('.jar')) await rm(join(folder, file), { recursive: true });
-  const found = await digest((await readdir(folder)).toSorted().map((jar) => join(folder, jar)));
-  if (found !== sha256) throw new Error(`The jars of ${artifact} have the checksum ${found}, not ${sha256}`);
-}
-
-/** Test files may race to make the same folder. It appears whole or not at all. */
-async function cached(name: string, make: (folder: string) => Promise<void>): Promise<string> {
-  const folder = join(cacheFolder, 'nacos', name);
-  if (existsSync(folder)) return folder;
-  await mkdir(join(cacheFolder, 'nacos'), { recursive: true });
-  const draft = await mkdtemp(`${folder}.draft-`);
-  try {
-    await make(draft);
-    await rename(draft, folder);
-  } catch (error) {
-    await rm(draft, { recursive: true });
-    if (!existsSync(folder)) throw error;
-  }
-  return folder;
-}
-
-async function digest(paths: string[]): Promise<string> {
-  const hash = createHash('sha256');
-  for (const path of paths) hash.update(basename(path)).update(await readFile(path));
-  return hash.digest('hex');
-}
-
-async function run(name: string, args: string[]): Promise<void> {
-  const env = { MAVEN_OPTS: '-XX:TieredStopAtLevel=1 -XX:+UseSerialGC', ...process.env };
-  await promisify(execFile)(program(name), args, { env }).catch((error) => {
-    throw new Error(`${name} failed:\n${error.stdout}${error.stderr}`);
-  });
 }
