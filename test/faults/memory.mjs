@@ -1,5 +1,6 @@
 // `node --expose-gc memory.mjs DATABASE`: a server and a worker at work. Prints what they hold before and after.
 import { setTimeout as sleep } from 'node:timers/promises';
+import { getHeapCodeStatistics } from 'node:v8';
 import { Engine } from '../../dist/engine/engine.js';
 import { createClient, startWorker, task } from '../../dist/index.js';
 import { startServer } from '../../dist/server/index.js';
@@ -84,7 +85,8 @@ async function held() {
   globalThis.gc();
   const listeners = (emitter) => emitter.eventNames().reduce((sum, name) => sum + emitter.listenerCount(name), 0);
   return {
-    heap: process.memoryUsage().heapUsed,
+    // Less the optimiser's output, which goes on growing for a while and is no leak.
+    heap: process.memoryUsage().heapUsed - getHeapCodeStatistics().code_and_metadata_size,
     timers: process.getActiveResourcesInfo().filter((kind) => kind === 'Timeout').length,
     listeners: listeners(process) + listeners(worker),
   };
