@@ -127,7 +127,7 @@ export async function startNacos(
       java = await startJava(version, scratch, [main], properties);
       const hasEnded = (): boolean => java.child.exitCode !== null || /Exception in thread "main"/.test(java.output());
       await waitFor(() => hasEnded() || started.test(java.output()), {
-        timeout: 180_000,
+        timeout: 420_000,
         interval: 100,
         message: () => java.output(),
       });
