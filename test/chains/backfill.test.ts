@@ -71,15 +71,19 @@ test.each(['skip', 'replace'] as const)(
     const { client, worker } = await startTestServer('sqlite');
     const gate = latch();
     const ledger: number[] = [];
-    const startAt = new Date(Date.now() + 3000 - 3 * DAY);
-    const [first, second, , live] = [0, 1, 2, 3].map((day) => startAt.getTime() + day * DAY);
+    const first = Date.now() - 2.5 * DAY;
+    const second = first + DAY;
     await worker([
-      task({ taskId: 'daily', fixedRate: DAY, startAt, overlap }, ({ scheduledAt }) => {
+      task({ taskId: 'daily', fixedRate: DAY, startAt: new Date(first), overlap }, ({ scheduledAt }) => {
         ledger.push(scheduledAt.getTime());
         return gate.opened;
       }),
     ]);
-    await client.tasks.backfill('daily', { from: startAt, to: new Date(second + 1) });
+    await client.tasks.backfill('daily', { from: new Date(first), to: new Date(second + 1) });
+    await waitFor(() => ledger.length > 0);
+    // Only now is a slot brought near, so that the backfill's run is certain to be going.
+    const live = Date.now() + 3000;
+    await client.tasks.patch('daily', { startAt: new Date(live) });
     await waitFor(() => Date.now() > live + 300);
     gate.open();
     await runsReach(client, 'daily', 'succeeded', 3);

@@ -10,6 +10,8 @@ import { databases } from '../support/databases';
 import { waitFor } from '../support/wait';
 
 async function connect(url: string, hello: object = {}, tasks: object[] = [{ taskId: 'job', overlap: 'allow' }]) {
+  // Unlike a real worker it tries only once, and a server on a loaded machine may be late with its lease.
+  await waitFor(async () => (await fetch(`${url}/readyz`)).ok);
   const socket = new WebSocket(url + WORKER_PATH, { headers: { authorization: `Bearer ${TOKEN}` } });
   const send = (message: object) => socket.send(JSON.stringify(message));
   const received: any[] = [];
