@@ -15,7 +15,7 @@ import type {
 } from '../protocol/api';
 import type { StateChanges, TaskSelection } from '../protocol/bulk';
 import type { BackfillRange, BackfillView, ExecutionGraph, TaskGraph } from '../protocol/chains';
-import { checkJson } from '../task/check';
+import { assertJson } from '../task/check-json';
 import { LIMITS } from '../task/limits';
 import { serverAddress } from '../worker/server-address';
 import { type AccessClient, accessClient } from './access';
@@ -126,6 +126,6 @@ export function createClient(options: ClientOptions = {}): Client {
 
 /** Checked here, since on the way to the server a Map or NaN would silently become something else. */
 function withParams(body: { params?: unknown }, name: string = 'params'): { body: unknown } {
-  if (body.params !== undefined) checkJson(body.params, LIMITS.paramsBytes, name);
+  if (body.params !== undefined) assertJson(body.params, LIMITS.paramsBytes, name);
   return { body };
 }

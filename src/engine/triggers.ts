@@ -1,6 +1,7 @@
 // Runs that are asked for, now or later, one or thousands at a time. A delayed run is only a row until it is nearly due.
 import { audit } from '../access/audit';
 import { type Principal, sees } from '../access/principal';
+import { BATCH_ROWS } from '../store/batch';
 import type { Db } from '../store/db';
 import { runsOfKeys, takeKeys } from '../store/keys';
 import { insertRuns, type NewRun, readRuns } from '../store/runs';
@@ -25,8 +26,15 @@ export interface Trigger {
   workerId?: string | undefined;
 }
 
+/** A trigger whose runs do not exist yet, and the ids that they are to have. */
+interface Fresh {
+  trigger: Trigger;
+  ids: string[];
+}
+
 /** Of a larger batch, the claimer takes as much at a time as the workers get through. */
 const PLACED_AT_ONCE = 100;
+const FIRST_PART = 200;
 
 let turn = 0;
 
@@ -47,54 +55,81 @@ export async function triggerTask(
     const now = Math.floor(clock.now());
     const idsByKey = await earlierRuns(tx, task, triggers, now);
     const eligible = new Map([...targets].map((target) => [target, roster.eligible(task, target, now)]));
-    const runs: NewRun[] = [];
+    const fresh: Fresh[] = [];
+    let count = 0;
 
-    const ids = triggers.map(({ params = null, at, key, workerId: target = null }) => {
+    const ids = triggers.map((trigger) => {
+      const { key, workerId = null } = trigger;
       const earlier = key === undefined ? undefined : idsByKey.get(key);
       if (earlier) return earlier;
-      const workers = eligible.get(target)!;
-      const made: string[] = [];
-      for (let left = shardTotalOf(task, workers); left > 0; left--) made.push(lease.nextId());
-      if (runs.length + made.length > LIMITS.runsPerBatch) {
+      const made = [lease.nextId()];
+      for (let left = shardTotalOf(task, eligible.get(workerId)!); left > 1; left--) made.push(lease.nextId());
+      if ((count += made.length) > LIMITS.runsPerBatch) {
         throw new Refused('invalid', `With its shards, the batch is over the limit of ${LIMITS.runsPerBatch} runs`);
       }
-      // The claimer takes what must wait: for its time, for a worker, for a resume, or behind a backlog.
-      const atOnce =
-        at === undefined &&
-        triggers.length <= PLACED_AT_ONCE &&
-        workers.length > 0 &&
-        !workers.some(({ session }) => session?.backedUp);
-      turn++;
-      made.forEach((id, shard) => {
-        const run = slotRun(id, task, at ?? now, shard, made.length, Math.max(at ?? now, now));
-        run.origin = key === undefined ? made[0]! : KEYED + key;
-        run.cause = at === undefined ? 'trigger' : 'delayed';
-        run.target = target;
-        run.params = params;
-        run.wakeAt = run.dueAt;
-        runs.push(atOnce ? Object.assign(run, placement.place(task, run, workers, turn)) : run);
-      });
+      fresh.push({ trigger, ids: made });
       if (key !== undefined) idsByKey.set(key, made);
       return made;
     });
-    placement.discard(await insertRuns(tx, runs));
-    if (runs.length > 0)
-      await audit(tx, clock, by, [
-        { action: 'task.trigger', app: task.app, target: taskId, after: summary(triggers, runs) },
-      ]);
-    return { ids, soon: runs.some(({ workerId, dueAt }) => workerId === null && dueAt < now + 2 * CLAIM_AHEAD_MS) };
+    if (fresh.length === 0) return { ids, soon: false };
+
+    let soon = false;
+    function runsOf(part: Fresh[]): NewRun[] {
+      const runs: NewRun[] = [];
+      for (const { trigger, ids: made } of part) {
+        const { params = null, at, key, workerId: target = null } = trigger;
+        const workers = eligible.get(target)!;
+        // The claimer takes what must wait: for its time, for a worker, for a resume, or behind a backlog.
+        const atOnce =
+          at === undefined &&
+          triggers.length <= PLACED_AT_ONCE &&
+          workers.length > 0 &&
+          !workers.some(({ session }) => session?.backedUp);
+        turn++;
+        for (let shard = 0; shard < made.length; shard++) {
+          const run = slotRun(made[shard]!, task!, at ?? now, shard, made.length, Math.max(at ?? now, now));
+          run.origin = key === undefined ? made[0]! : KEYED + key;
+          run.cause = at === undefined ? 'trigger' : 'delayed';
+          run.target = target;
+          run.params = params;
+          run.wakeAt = run.dueAt;
+          runs.push(atOnce ? Object.assign(run, placement.place(task!, run, workers, turn)) : run);
+          soon ||= run.workerId === null && run.dueAt < now + 2 * CLAIM_AHEAD_MS;
+        }
+      }
+      return runs;
+    }
+
+    const entry = { action: 'task.trigger', app: task.app, target: taskId, after: summary(triggers, fresh, count) };
+    await tx.pipeline([
+      ...growingParts(fresh).map(
+        (part) =>
+          async (db: Db): Promise<void> =>
+            placement.discard(await insertRuns(db, runsOf(part))),
+      ),
+      async (db): Promise<void> => audit(db, clock, by, [entry]),
+    ]);
+    return { ids, soon };
   });
   if (soon) engine.claimer.duty.kick();
   return ids;
 }
 
+/** The database starts on a small part, and each gives the time to get a larger one ready. */
+function growingParts(fresh: Fresh[]): Fresh[][] {
+  const parts: Fresh[][] = [];
+  for (let from = 0, size = FIRST_PART; from < fresh.length; from += size, size = Math.min(4 * size, BATCH_ROWS))
+    parts.push(fresh.slice(from, from + size));
+  return parts;
+}
+
 /** For the audit trail. The runs hold the params, which may be large. */
-function summary(triggers: readonly Trigger[], runs: NewRun[]): object {
+function summary(triggers: readonly Trigger[], fresh: Fresh[], runs: number): object {
   if (triggers.length > 1)
-    return { triggers: triggers.length, runs: runs.length, firstRunId: runs[0]!.id, lastRunId: runs.at(-1)!.id };
+    return { triggers: triggers.length, runs, firstRunId: fresh[0]!.ids[0], lastRunId: fresh.at(-1)!.ids.at(-1) };
   const { key, workerId, at, params } = triggers[0]!;
   return {
-    runIds: runs.map((run) => run.id),
+    runIds: fresh[0]!.ids,
     key,
     workerId,
     at: at === undefined ? at : new Date(at),

@@ -41,9 +41,10 @@ export function insertStatement(
   orIgnore: boolean,
 ): RawBuilder<unknown> {
   const { columns }: Table = TABLES[table];
-  const names = Object.keys(rows[0]!);
-  const { from, values } = encode(dialect, fieldsOf(columns, rows));
-  const list = sql.join(names.map((name) => sql.id(name)));
+  // No column has a default, so one that is null in every row need not be named.
+  const fields = fieldsOf(columns, rows).filter(({ first, values }) => first !== null || values !== undefined);
+  const { from, values } = encode(dialect, fields);
+  const list = sql.join(fields.map(({ name }) => sql.id(name)));
   const intoAndSelect = sql`into ${sql.table(table)} (${list}) select ${sql.join(values)} ${from ? sql`from ${from}` : sql``}`;
   return orIgnore ? dialect.insertOrIgnore(intoAndSelect) : sql`insert ${intoAndSelect}`;
 }

@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import { type Kysely, type RawBuilder, type SelectQueryBuilder, sql, type SqlBool } from 'kysely';
 import { batches, type Change, charactersIn, insertStatement, updateStatement } from './batch';
 import type { Dialect } from './dialects/dialect';
@@ -16,6 +17,8 @@ export class Db {
     readonly dialect: Dialect,
     /** A transaction that has not lost a race yet, and will be run again if it does. */
     readonly firstTry: boolean = false,
+    /** In a pipeline, the step that must succeed before this one writes. */
+    private readonly previous?: Promise<void>,
   ) {}
 
   /** Runs `work` again if it loses a race, so it must change nothing outside the database. */
@@ -29,6 +32,24 @@ export class Db {
         if (!conflict || tries === CONFLICT_TRIES) throw error;
       }
     }
+  }
+
+  /**
+   * Runs steps of a transaction in order, and lets each get its first statement ready while the database is busy with the
+   * step before. That statement must be an `insert` or `update`, which is not sent unless the step before has succeeded.
+   */
+  async pipeline(steps: readonly ((tx: Db) => Promise<void>)[]): Promise<void> {
+    let previous = Promise.resolve();
+    for (const step of steps) {
+      const writing = step(new Db(this.query, this.dialect, this.firstTry, previous));
+      // Its failure is thrown below, once no other statement is under way.
+      writing.catch(() => {});
+      await previous;
+      // Lets its statement leave before the next step takes the thread.
+      await setImmediate();
+      previous = writing;
+    }
+    await previous;
   }
 
   /** Returns how many rows were new. */
@@ -82,7 +103,9 @@ export class Db {
   }
 
   private async execute(statement: RawBuilder<unknown>): Promise<number> {
-    return Number((await statement.execute(this.query)).numAffectedRows);
+    const compiled = statement.compile(this.query);
+    await this.previous;
+    return Number((await this.query.executeQuery(compiled)).numAffectedRows);
   }
 }
 

@@ -1,46 +1,83 @@
 import { kindOf, show } from './check-values';
 import { LIMITS } from './limits';
 
+/** No byte that a walk counts stands for more in the text. The worst is a long number, with its comma and an empty key. */
+const MOST_PER_COUNTED_BYTE = 32;
+
 /**
  * The JSON text of a value that JSON carries exactly. Anything else is refused by its path, which starts with `what`.
  * A property whose value is `undefined` counts as absent.
  */
 export function checkJson(value: unknown, limitBytes: number, what: string): string {
-  const path: (string | number)[] = [];
-  const ancestors: unknown[] = [];
-  // A lower bound on the size, so that a huge value is refused before it is read to its end.
-  let bytes = 0;
+  const walk = new Walk(value, limitBytes, what);
+  const text = JSON.stringify(value);
+  if (!walk.surelyFits) walk.checkSize(Buffer.byteLength(text));
+  return text;
+}
 
-  function refuse(problem: string): never {
-    throw new Error(`${what}${path.slice(0, 12).map(pathStep).join('')} ${problem}`);
+/** As `checkJson`, for a caller that has no use for the text. */
+export function assertJson(value: unknown, limitBytes: number, what: string): void {
+  const walk = new Walk(value, limitBytes, what);
+  if (!walk.surelyFits) walk.checkSize(Buffer.byteLength(JSON.stringify(value)));
+}
+
+/** A class, as a batch checks thousands of small values, and closures for each would cost more than the checks. */
+class Walk {
+  /** A lower bound on the size, so that a huge value is refused before it is read to its end. */
+  private bytes = 0;
+
+  constructor(
+    value: unknown,
+    private readonly limitBytes: number,
+    private readonly what: string,
+  ) {
+    this.visit(value, undefined);
   }
 
-  function checkSize(size: number): void {
-    if (size <= limitBytes) return;
+  get surelyFits(): boolean {
+    return this.bytes * MOST_PER_COUNTED_BYTE <= this.limitBytes;
+  }
+
+  checkSize(size: number): void {
+    if (size <= this.limitBytes) return;
+    const { what, limitBytes } = this;
     throw new Error(`${what} is over the limit of ${limitBytes} bytes of JSON; store the data and pass its key`);
   }
 
-  function visit(item: unknown): void {
-    checkSize((bytes += typeof item === 'string' ? item.length + 2 : 1));
+  private visit(item: unknown, at: Step | undefined): void {
+    this.checkSize((this.bytes += typeof item === 'string' ? item.length + 2 : 1));
     const problem = problemWith(item);
-    if (problem) refuse(problem);
+    if (problem) this.refuse(at, problem);
     if (typeof item !== 'object' || item === null) return;
-    if (ancestors.includes(item)) refuse('refers to an object that contains it, and JSON cannot carry a cycle');
-    if (ancestors.push(item) > LIMITS.jsonDepth) refuse(`is nested more than ${LIMITS.jsonDepth} deep; flatten it`);
-    for (const [key, child] of Array.isArray(item) ? item.entries() : Object.entries(item)) {
-      if (typeof key === 'string' && child === undefined) continue;
-      if (typeof key === 'string') bytes += key.length;
-      path.push(key);
-      visit(child);
-      path.pop();
+    let depth = 1;
+    for (let step = at; step; step = step.before, depth++) {
+      if (step.parent === item) this.refuse(at, 'refers to an object that contains it, and JSON cannot carry a cycle');
     }
-    ancestors.pop();
+    if (depth > LIMITS.jsonDepth) this.refuse(at, `is nested more than ${LIMITS.jsonDepth} deep; flatten it`);
+    if (Array.isArray(item)) {
+      for (let key = 0; key < item.length; key++) this.visit(item[key], { parent: item, key, before: at });
+      return;
+    }
+    for (const key of Object.keys(item)) {
+      const child = (item as Record<string, unknown>)[key];
+      if (child === undefined) continue;
+      this.bytes += key.length;
+      this.visit(child, { parent: item, key, before: at });
+    }
   }
 
-  visit(value);
-  const text = JSON.stringify(value);
-  checkSize(Buffer.byteLength(text));
-  return text;
+  private refuse(at: Step | undefined, problem: string): never {
+    const path: string[] = [];
+    for (let step = at; step; step = step.before) path.unshift(pathStep(step.key));
+    throw new Error(`${this.what}${path.slice(0, 12).join('')} ${problem}`);
+  }
+}
+
+/** The last step of a path into a value. */
+interface Step {
+  parent: object;
+  key: string | number;
+  before: Step | undefined;
 }
 
 function problemWith(value: unknown): string | undefined {

@@ -1,8 +1,9 @@
 import { describe, expect, test } from 'vitest';
 import { task } from '../../dist/index.js';
 import { runReaches, startTestServer, triggerUntil } from '../support/belfry';
-import { databases } from '../support/databases';
+import { databases, query } from '../support/databases';
 import { waitFor } from '../support/wait';
+import { DAY } from './support';
 
 describe.each(databases)('on %s', (kind) => {
   test('a batch waits in the database, and runs once and never early on whichever worker is there by then', async () => {
@@ -40,6 +41,19 @@ describe.each(databases)('on %s', (kind) => {
     expect([one.items[3], two.items[2], two.items[1]]).toEqual(one.items.slice(0, 3));
     expect(await client.tasks.trigger('close', { key: 'd' })).toEqual(two.items[0]);
     expect((await client.runs.list({ taskId: 'close' })).items).toHaveLength(8);
+  });
+
+  test('when the database fails a late part of a batch, no run or key of it stays', async () => {
+    const { client, database } = await startTestServer(kind, { logLevel: 'silent' });
+    await client.tasks.put('close', { app: 'shop' });
+    await query(database, 'create unique index one_run_a_slot on belfry_runs (slot)');
+    const at = Date.now() + DAY;
+    const triggers = Array.from({ length: 1500 }, (_, order) => ({ key: `${order}`, at: new Date(at + order) }));
+    // A first try fails on the duplicate, and the second leaves it out. The last step then fails for good.
+    await query(database, 'alter table belfry_audit rename to belfry_audit_away');
+    const batch = client.tasks.triggerBatch('close', [...triggers.slice(0, 900), { at: new Date(at) }, ...triggers]);
+    await expect(batch).rejects.toMatchObject({ status: 503 });
+    expect(await query(database, 'select slot from belfry_runs union all select slot from belfry_keys')).toEqual([]);
   });
 
   test('cancel by key stops that key’s runs alone, and leaves one that has ended as it is', async () => {

@@ -1,6 +1,7 @@
 import { runInNewContext } from 'node:vm';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { assertJson } from '../../dist/task/check-json.js';
 import { checkAppName, checkDefinition, checkJson, DefinitionError } from '../../dist/task/check.js';
 import { compileTask } from '../../dist/task/task.js';
 
@@ -124,6 +125,18 @@ describe('checkDefinition', () => {
 });
 
 describe('checkJson', () => {
+  test.each([checkJson, assertJson])('the limit is exact for values whose text is longest for their size', (check) => {
+    for (const value of [
+      { '': -0.0000012345678901234567 },
+      Array(50).fill(-0.0000012345678901234567),
+      '\0'.repeat(50),
+    ]) {
+      const { length } = JSON.stringify(value);
+      expect(() => check(value, length, 'params')).not.toThrow();
+      expect(() => check(value, length - 1, 'params')).toThrow('over the limit');
+    }
+  });
+
   const cycle = { a: [] };
   cycle.a.push(cycle);
 
