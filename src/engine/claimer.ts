@@ -59,7 +59,9 @@ export class Claimer {
     const now = Math.floor(clock.now());
     const maxBytes = this.largeBytesInHand() > BUDGET_BYTES ? LARGE_BYTES : undefined;
     const began = performance.now();
-    const recent = this.recentFirst || began < this.recentUntil;
+    // A backlog is taken no faster than its results are stored. All that is in hand must be moved if a worker reconnects.
+    const sated = recorder.backlog > BATCH_ROWS;
+    const recent = this.recentFirst || sated || began < this.recentUntil;
     const from = recent ? now - RECENT_MS : 0;
     const claim = {
       serverId: lease.serverId,
@@ -92,7 +94,7 @@ export class Claimer {
     const backlogNext = this.recentFirst;
     this.recentFirst = more && !recent;
     if (more || backlogNext || this.tasksToWake.size > 0) return 0;
-    return roster.alone || membership.sessions.size === 0 ? POLL_MS : CLUSTER_POLL_MS;
+    return !sated && (roster.alone || membership.sessions.size === 0) ? POLL_MS : CLUSTER_POLL_MS;
   }
 
   /** Returns the version of each task that had a run parked. */

@@ -1,3 +1,4 @@
+import { replaces } from '../task/lanes';
 import type { HeldRun } from './held-run';
 
 /** What one session knows of one lane's gate. */
@@ -20,9 +21,7 @@ export function earliestDue(gate: Gate | undefined): number {
 /** When the latest of the runs that wait for the gate, and would replace an earlier one, fell due. */
 export function latestReplacing(gate: Gate): number {
   let latest = -Infinity;
-  for (const { task, backfill, state, dueAt } of gate.runs) {
-    if (task.overlap === 'replace' && !backfill && state === 'waiting') latest = Math.max(latest, dueAt);
-  }
+  for (const run of gate.runs) if (run.state === 'waiting' && replaces(run)) latest = Math.max(latest, run.dueAt);
   return latest;
 }
 

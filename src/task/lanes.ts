@@ -5,6 +5,7 @@ export const MAX_QUEUED = 1000;
 
 export interface LaneRun {
   readonly task: Task;
+  readonly attempt: number;
   /** From `laneOf`. Undefined for a run that may overlap any other. */
   readonly lane: string | undefined;
   /** When its slot was due. Undefined for triggers, retries and the like, which wait where a slot is skipped. */
@@ -81,7 +82,7 @@ export class Lanes<Run extends LaneRun> {
     if (overlap === 'queue' && misfire !== 'runAll' && run.slotDueAt !== undefined && lane.waiting.size >= MAX_QUEUED) {
       return this.actions.refuse(run, 'skipped', `${MAX_QUEUED} earlier runs were already queued`);
     }
-    const replaced = overlap === 'replace' && !run.backfill ? [...lane.waiting, lane.current] : [];
+    const replaced = replaces(run) ? [...lane.waiting, lane.current] : [];
     lane.waiting.add(run);
     for (const earlier of replaced) if (earlier && !earlier.backfill) this.cancel(earlier, REPLACED);
   }
@@ -158,6 +159,11 @@ export class Lanes<Run extends LaneRun> {
     this.started.add(run);
     this.actions.start(run, queued);
   }
+}
+
+/** A retry waits instead: the run that it finds going is the later one. */
+export function replaces({ task, backfill, attempt }: LaneRun): boolean {
+  return task.overlap === 'replace' && !backfill && attempt === 1;
 }
 
 /** A slot that fell due before the other run began is merely late, and waits. */

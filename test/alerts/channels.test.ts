@@ -22,10 +22,13 @@ async function startMail() {
     disabledCommands: ['STARTTLS'],
     disableReverseLookup: true,
     allowInsecureAuth: true,
-    onAuth: ({ password }, _, done) => (password === PASSWORD ? done(null, { user: 1 }) : done(new Error(`Not ${password}`))),
+    onAuth: ({ password }, _, done) =>
+      password === PASSWORD ? done(null, { user: 1 }) : done(new Error(`Not ${password}`)),
     onRcptTo: ({ address }, _, done) => done(address.startsWith('nobody') ? new Error('No such user') : null),
     onData(stream, { envelope }, done) {
-      void text(stream).then((raw) => done(void mails.push({ to: envelope.rcptTo.map(({ address }) => address), raw })));
+      void text(stream).then((raw) =>
+        done(void mails.push({ to: envelope.rcptTo.map(({ address }) => address), raw })),
+      );
     },
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
@@ -36,14 +39,26 @@ async function startMail() {
 
 test('each channel gets its own format and signature, in which markup and mentions stay text', async () => {
   const { client, worker } = await startTestServer('sqlite');
-  const mock = await startMock((response, { url }) => response.end(url.pathname === '/slack' ? 'ok' : '{"errcode":0,"code":0}'));
+  const mock = await startMock((response, { url }) =>
+    response.end(url.pathname === '/slack' ? 'ok' : '{"errcode":0,"code":0}'),
+  );
   const { mails, url: mailUrl } = await startMail();
   const secrets = { webhook: SECRET, dingtalk: BOT_SECRET, feishu: BOT_SECRET, slack: undefined, wecom: undefined };
   for (const [type, secret] of Object.entries(secrets)) {
     const language = type === 'wecom' ? 'zh' : 'en';
-    await client.channels.put(type, { type, secret, language, url: `${mock.url}/${type}?access_token=kept` } as ChannelInput);
+    await client.channels.put(type, {
+      type,
+      secret,
+      language,
+      url: `${mock.url}/${type}?access_token=kept`,
+    } as ChannelInput);
   }
-  await client.channels.put('mail', { type: 'email', url: mailUrl(), from: 'belfry@example.com', to: ['ops@example.com'] });
+  await client.channels.put('mail', {
+    type: 'email',
+    url: mailUrl(),
+    from: 'belfry@example.com',
+    to: ['ops@example.com'],
+  });
   await worker([task({ taskId: NAME, alertEmails: ['ops@example.com', 'owner@example.com'] }, fails(ERROR))]);
   const run = await triggerUntil(client, NAME, 'failed');
   await waitFor(() => mock.requests.length === 5 && mails.length === 2);
@@ -60,11 +75,19 @@ test('each channel gets its own format and signature, in which markup and mentio
 
   const { timestamp, sign, access_token: kept } = Object.fromEntries(dingtalk.url.searchParams);
   expect(Math.abs(Number(timestamp) - Date.now())).toBeLessThan(60_000);
-  expect([sign, kept]).toEqual([createHmac('sha256', BOT_SECRET).update(`${timestamp}\n${BOT_SECRET}`).digest('base64'), 'kept']);
+  expect([sign, kept]).toEqual([
+    createHmac('sha256', BOT_SECRET).update(`${timestamp}\n${BOT_SECRET}`).digest('base64'),
+    'kept',
+  ]);
 
   expect(Math.abs(Number(feishu.body.timestamp) - Date.now() / 1000)).toBeLessThan(60);
-  expect(feishu.body.sign).toBe(createHmac('sha256', `${feishu.body.timestamp}\n${BOT_SECRET}`).update('').digest('base64'));
-  expect(feishu.body).toMatchObject({ msg_type: 'post', content: { post: { en_us: { content: [[{ tag: 'text' }]] } } } });
+  expect(feishu.body.sign).toBe(
+    createHmac('sha256', `${feishu.body.timestamp}\n${BOT_SECRET}`).update('').digest('base64'),
+  );
+  expect(feishu.body).toMatchObject({
+    msg_type: 'post',
+    content: { post: { en_us: { content: [[{ tag: 'text' }]] } } },
+  });
 
   expect(wecom.body).toEqual({ msgtype: 'text', text: { content: expect.stringContaining('[失败]') } });
   for (const { raw } of [dingtalk, feishu, wecom]) {
@@ -81,7 +104,14 @@ test('each channel gets its own format and signature, in which markup and mentio
 });
 
 test("a message keeps within its channel's bytes, and counts what it leaves out", () => {
-  const alert = { event: 'opened', kind: 'failed', subject: '😀'.repeat(64), app: '店'.repeat(64), detail: '错'.repeat(300), runId: '1' };
+  const alert = {
+    event: 'opened',
+    kind: 'failed',
+    subject: '😀'.repeat(64),
+    app: '店'.repeat(64),
+    detail: '错'.repeat(300),
+    runId: '1',
+  };
   for (const count of [1, 2, 1000]) {
     const { title, body } = wordMessage({ id: '1', alerts: Array(count).fill(alert) }, 'zh', { maxBytes: 2048 });
     expect(Buffer.byteLength(`${title}\n${body}`)).toBeLessThanOrEqual(2048);
@@ -97,14 +127,24 @@ test('the test button reports each kind of refusal, and no reply or audit entry 
   const email = { type: 'email', from: 'belfry@example.com' } as const;
   const echo = 'bad path-token query-token';
   const cases: [ChannelInput, status: number, reply: string, error: string | null][] = [
-    [{ type: 'dingtalk', url: hook, secret: BOT_SECRET }, 200, `{"errcode":310000,"errmsg":"${echo} ${BOT_SECRET}"}`, 'error 310000: bad *** *** ***'],
+    [
+      { type: 'dingtalk', url: hook, secret: BOT_SECRET },
+      200,
+      `{"errcode":310000,"errmsg":"${echo} ${BOT_SECRET}"}`,
+      'error 310000: bad *** *** ***',
+    ],
     [{ type: 'dingtalk' }, 200, '{"errcode":0}', null],
     [{ type: 'feishu', url: hook }, 200, '{"code":19021,"msg":"sign match fail"}', 'error 19021: sign match fail'],
     [{ type: 'wecom', url: hook }, 200, '<html>', "the reply was not a bot's; check the URL"],
     [{ type: 'slack', url: hook }, 403, echo, 'HTTP 403 bad *** ***'],
     [{ type: 'webhook', url: hook, secret: SECRET }, 302, echo, 'HTTP 302'],
     [{ ...email, url: mail.url('wrong-token') }, 0, '', 'Invalid login: 535 Not ***'],
-    [{ ...email, url: mail.url(), to: ['a@example.com', 'nobody@example.com'] }, 0, '', 'the mail server refused nobody@example.com'],
+    [
+      { ...email, url: mail.url(), to: ['a@example.com', 'nobody@example.com'] },
+      0,
+      '',
+      'the mail server refused nobody@example.com',
+    ],
     [email, 0, '', null],
   ];
   const replies: unknown[] = [];

@@ -111,6 +111,25 @@ describe.each(databases)('on %s', (kind) => {
   });
 });
 
+test('under replace, the retry of an earlier run waits for a later one', async () => {
+  const { client, worker } = await startTestServer('sqlite');
+  const state = held({ overlap: 'replace' });
+  await worker([state.task]);
+  const earlier = await triggerUntil(client, 'held', 'running');
+  const [later] = (await client.tasks.trigger('held')).runIds;
+  await runReaches(client, earlier.id, 'cancelled');
+  state.started[0].end();
+  await runReaches(client, later, 'running');
+
+  await client.runs.retry(earlier.id);
+  // It is claimed after the retry, so the retry has been decided once this has run.
+  await client.tasks.put('other', { app: 'shop', handler: 'held', timeout: 1 });
+  await triggerUntil(client, 'other', 'timedOut', { delay: 100 });
+  state.endAll();
+  await runReaches(client, earlier.id, 'succeeded');
+  expect((await client.runs.get(later)).status).toBe('succeeded');
+});
+
 test('allow, and triggers with different keys, overlap', async () => {
   const { client, worker } = await startTestServer('sqlite');
   const state = held({});

@@ -32,7 +32,8 @@ describe.each(databases)('on %s', (kind) => {
         for (let line = 0; line < 50_000; line++) log.info('x'.repeat(params));
       }),
     ]);
-    const trigger = async (taskId: string, params?: number) => (await client.tasks.trigger(taskId, { params })).runIds[0];
+    const trigger = async (taskId: string, params?: number) =>
+      (await client.tasks.trigger(taskId, { params })).runIds[0];
     const [counts, short, long] = [await trigger('counts'), await trigger('floods', 1), await trigger('floods', 8192)];
     const numbered = Array.from({ length: 1000 }, (_, index) => `line ${index + 1}`);
     expect(await collect(other.runs.follow(counts), ({ line }) => line === 500 && halfRead.open())).toEqual(numbered);
@@ -40,7 +41,10 @@ describe.each(databases)('on %s', (kind) => {
     await started.stop();
 
     expect(await collect(other.runs.follow(counts))).toEqual(numbered);
-    for (const [id, kept] of [[short, LIMITS.logLinesPerAttempt], [long, LIMITS.logCharactersPerAttempt / 8192]] as const) {
+    for (const [id, kept] of [
+      [short, LIMITS.logLinesPerAttempt],
+      [long, LIMITS.logCharactersPerAttempt / 8192],
+    ] as const) {
       const lines = await collect(other.runs.follow(id));
       expect(lines).toHaveLength(kept + 1);
       expect(lines.at(-1)).toMatch(/^\[further lines are dropped/);

@@ -33,7 +33,9 @@ test('metrics need a token, never go down, and do not grow with tasks or apps', 
   const text = await scrape();
   expect(text.match(/^belfry_workers\{/gm)).toHaveLength(201);
   expect(text).toContain('belfry_tasks{app="",state="active"} 10\n');
-  const documented = new Set(readFileSync('docs/monitoring.md', 'utf8').match(/\b(belfry|process)_[a-z_]+(?<!_bucket)\b/g));
+  const documented = new Set(
+    readFileSync('docs/monitoring.md', 'utf8').match(/\b(belfry|process)_[a-z_]+(?<!_bucket)\b/g),
+  );
   expect([...documented].sort()).toEqual(text.match(/(?<=^# TYPE )\w+/gm)!.sort());
 });
 
