@@ -37,10 +37,11 @@ export class Tenure {
   private readonly fast: Timetable;
   /** No fast slot after this has been released, by anyone. */
   private fastUpTo: number;
+  /** A new task may have run in another form, under either mark. So both stay past this, even if the clock steps back. */
+  private readonly floor: number;
   private cancelTimer: (() => void) | undefined;
   private ended = false;
 
-  /** If any entry is new, `now` must be past all that `before` has claimed: the task may have run in another form. */
   constructor(
     private readonly host: TenureHost,
     entries: Entry[],
@@ -49,7 +50,10 @@ export class Tenure {
     now: number,
   ) {
     this.term = before.term + 1;
-    this.fastUpTo = before.block;
+    const hasNew = !entries.every(isOld);
+    this.floor = hasNew ? Math.max(before.upTo, before.block) : 0;
+    now = Math.max(now, this.floor);
+    this.fastUpTo = hasNew ? now : before.block;
     const timetable = (): Timetable => new Timetable(host.runs, host.shard, host.now, () => host.changed());
     [this.slow, this.fast] = [timetable(), timetable()];
     const delays = new Map(before.delays);
@@ -71,7 +75,6 @@ export class Tenure {
       (fast ? this.fast : this.slow).add(task, first);
     }
     this.jitterSince = entries.some((entry) => entry.task.jitter > 0 && !isOld(entry)) ? now : before.jitterSince;
-    if (!entries.every(isOld)) this.fastUpTo = now;
   }
 
   /** When the record must next be written. */
@@ -84,11 +87,11 @@ export class Tenure {
 
   /** What to claim at `now`. */
   request(before: Claim, now: number): Grant {
-    const block = Math.max(before.block, this.fast.next <= now + BLOCK_MS ? now + BLOCK_MS : now);
+    const block = Math.max(before.block, this.floor, this.fast.next <= now + BLOCK_MS ? now + BLOCK_MS : now);
     const delays = this.delays(now);
     let next = Math.min(this.renewAt(block), this.slow.nextAfter(now));
     for (const [, slot] of delays) next = Math.min(next, slot);
-    return { upTo: Math.max(before.upTo, now), block, next: next === Infinity ? null : next, delays };
+    return { upTo: Math.max(before.upTo, this.floor, now), block, next: next === Infinity ? null : next, delays };
   }
 
   grant(grant: Grant): void {

@@ -1,0 +1,27 @@
+import { expect, test } from 'vitest';
+import { Catalog } from '../../dist/nacos/catalog.js';
+import { Fence } from '../../dist/nacos/fence.js';
+import { Tenure } from '../../dist/nacos/tenure.js';
+
+const SLOT = Date.UTC(2030, 0, 1);
+
+test.each([
+  ['fast to slow', { block: SLOT }, '0 * * * * *', 'upTo'],
+  ['slow to fast', { upTo: SLOT }, '* * * * * *', 'block'],
+])('a task changed from %s does not repeat a slot when the clock steps back', (_name, taken, cron, mark) => {
+  const now = SLOT - 10_000;
+  const { entries } = new Catalog('app', [{ taskId: 'a', cron }], 'UTC');
+  const before = { ...new Fence('app').claim, ...taken };
+  const prepared: number[] = [];
+  let time = now;
+  const runs = { prepare: (_task, _shard, slot) => prepared.push(slot), enter() {}, missed() {} };
+  const host = { runs, shard: 0, now: () => time, mayStart: () => true, changed() {} };
+  const tenure = new Tenure(host, entries, () => false, before, now);
+
+  // A successor with the same tasks goes on from this mark.
+  expect(tenure.request(before, now)[mark]).toBeGreaterThanOrEqual(SLOT);
+  time = SLOT;
+  tenure.grant(tenure.request(before, time));
+  tenure.end(before);
+  expect(prepared).not.toContain(SLOT);
+});
