@@ -34,7 +34,8 @@ const examples: Record<string, Example> = {
 
 it('knows every example', () => {
   const folders = readdirSync('examples', { withFileTypes: true }).filter((entry) => entry.isDirectory());
-  expect(folders.map(({ name }) => name).toSorted()).toEqual(Object.keys(examples).toSorted());
+  // test/nacos/programs.ts runs the one that needs a Nacos.
+  expect(folders.map(({ name }) => name).toSorted()).toEqual([...Object.keys(examples), 'nacos'].toSorted());
 });
 
 for (const [name, { environment, prints, needs }] of Object.entries(examples)) {

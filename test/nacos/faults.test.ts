@@ -7,6 +7,7 @@ import { freePort } from '../support/ports';
 import { startProxy } from '../support/proxy';
 import { canRun } from '../support/system';
 import { waitFor } from '../support/wait';
+import { testPrograms } from './programs';
 import { startListProxy } from './proxy';
 
 const TICK = { taskId: 'tick', fixedRate: '1s' };
@@ -188,6 +189,8 @@ describe.runIf(canRun('nacos'))('Nacos 2.3.2', { timeout: 240_000 }, () => {
     // Three records created, the probe, the takeover, two claims and the hand-back.
     expect(await Promise.all([writesForTwoSlots(1), writesForTwoSlots(2500)])).toEqual([8, 8]);
   });
+
+  testPrograms(() => address);
 
   test('instances register again after a Nacos restart, and start nothing while it is down', async () => {
     const app = survivors;

@@ -1,13 +1,20 @@
 import 'reflect-metadata';
 import { Controller, Global, Injectable, Module, Scope, type Provider } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
-import { task } from 'belfry';
+import { type Coordinator, task } from 'belfry';
+import { nacos } from 'belfry/nacos';
 import { BelfryModule, BelfryWorker, ScheduledTask, type TaskContext } from 'belfry/nestjs';
 import { embedded } from 'belfry/server';
 import { once } from 'node:events';
 
 const variant = process.argv[2] ?? '';
-const coordinator = variant === 'embedded' ? embedded({ database: process.env.DATABASE! }) : undefined;
+const coordinators: Record<string, () => Coordinator> = {
+  embedded: () => embedded({ database: process.env.DATABASE! }),
+  nacos: () => nacos({ address: process.env.NACOS_ADDRESS! }),
+};
+const coordinator = coordinators[variant]?.();
+// Nothing can trigger a task in Nacos mode.
+const schedule = variant === 'nacos' ? { fixedDelay: '1h' as const } : {};
 const say = (line: string) => console.log(line);
 
 @Injectable()
@@ -30,8 +37,9 @@ class Billing {
     private readonly worker: BelfryWorker,
   ) {}
 
-  @ScheduledTask({ taskId: `${process.env.APP}.slow` })
+  @ScheduledTask({ taskId: `${process.env.APP}.slow`, ...schedule })
   async slow(_run: TaskContext) {
+    await this.worker.ready;
     say('going');
     await once(this.worker, 'status');
     say(this.worker.status);

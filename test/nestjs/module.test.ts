@@ -1,41 +1,17 @@
-import { readFileSync } from 'node:fs';
-import { join, resolve } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { runReaches, startTestServer, TOKEN } from '../support/belfry';
-import { startProgram, userEnvironment } from '../support/programs';
 import { createScratch } from '../support/scratch';
-import { compileProject } from '../worker/compile';
+import { CLOSED, compileNestApp, DRAINED, NEST_VERSIONS, startNestApp } from './project';
 
-const DRAINED = ['bootstrapped while connecting', 'ready', 'going', 'draining', 'done'];
-const CLOSED = ['root closed', 'billing closed', 'database closed'];
-
-describe.each([
-  ['11', 'node_modules/@nestjs'],
-  ['12', 'test/nestjs/nest12/node_modules/@nestjs'],
-])('Nest %s', (major, nest) => {
+describe.each(NEST_VERSIONS)('Nest %s', (major, nest) => {
   const scratch = createScratch('nest');
-  beforeAll(async () => {
-    expect(JSON.parse(readFileSync(join(nest, 'core/package.json'), 'utf8')).version.split('.')[0]).toBe(major);
-    await compileProject(
-      scratch.path,
-      { 'app.ts': readFileSync('test/nestjs/app.ts', 'utf8') },
-      { experimentalDecorators: true, emitDecoratorMetadata: true },
-      { '@nestjs': nest, 'reflect-metadata': 'node_modules/reflect-metadata' },
-    );
-  });
+  beforeAll(() => compileNestApp(scratch.path, major, nest));
   afterAll(() => scratch.remove());
 
   async function startApp(variant) {
     const server = await startTestServer('sqlite');
-    const env = userEnvironment({
-      APP: 'shop',
-      BELFRY_URL: server.url,
-      BELFRY_TOKEN: TOKEN,
-      DATABASE: server.database,
-      NODE_NO_WARNINGS: '1',
-      NODE_PATH: resolve('node_modules'),
-    });
-    return { ...server, app: startProgram(process.execPath, [join(scratch.path, 'app.js'), variant], { env }) };
+    const variables = { APP: 'shop', BELFRY_URL: server.url, BELFRY_TOKEN: TOKEN, DATABASE: server.database };
+    return { ...server, app: startNestApp(scratch.path, variant, variables) };
   }
 
   test.each([
