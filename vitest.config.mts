@@ -9,7 +9,7 @@ export default defineConfig({
     // Tests run the build that ships, as Node loads it.
     server: { deps: { external: [/\/dist\//] } },
     // Most tests wait for a due time and use little CPU. The cap keeps the shared servers within their connections.
-    maxWorkers: Math.min(2 * availableParallelism(), 8),
+    maxWorkers: Math.min(3 * availableParallelism(), 8),
     // A file that is only about absent databases has no tests, which vitest would count as a failure.
     passWithNoTests: databases.length < allDatabases.length,
     testTimeout: 60_000,

@@ -56,7 +56,10 @@ export class Catalog {
     return task;
   }
 
-  private compile(row: StoredTask): KnownTask {
+  /** Never throws. */
+  compile(
+    row: Pick<StoredTask, 'taskId' | 'app' | 'version' | 'state' | 'orphaned' | 'definition' | 'overrides'>,
+  ): KnownTask {
     const { taskId, app, version, state } = row;
     try {
       return {

@@ -4,7 +4,6 @@ import { lockGraph, readEdges, replaceEdges } from '../store/dependencies';
 import { readTasks } from '../store/tasks';
 import { DefinitionError } from '../task/check';
 import { type Dependant, dependantOf, graphChecker, type GraphTask } from '../task/dependencies';
-import { compileTask } from '../task/task';
 import type { Engine } from './engine';
 import { effectiveDefinition } from './overrides';
 import type { TaskChange, TaskDraft } from './save-tasks';
@@ -67,17 +66,20 @@ export async function readAncestry(
   drafts: ReadonlyMap<string, TaskDraft> = new Map(),
 ): Promise<Map<string, GraphTask>> {
   const graph = new Map<string, GraphTask>();
+  // Orphans stay out of the graph, so nothing has checked them for cycles.
+  const seen = new Set<string>();
   for (let level = taskIds; level.length > 0;) {
+    for (const taskId of level) seen.add(taskId);
     const stored = await readTasks(
       db,
       level.filter((taskId) => !drafts.has(taskId)),
     );
     const tasks = [...stored, ...level.flatMap((taskId) => drafts.get(taskId) ?? [])];
     for (const task of tasks) {
-      const { schedule } = compileTask(effectiveDefinition(task), engine.timeZone);
-      if (!task.orphaned) graph.set(task.taskId, { ...linksOf(task), schedule });
+      const { schedule, orphaned } = engine.catalog.compile({ ...task, version: '' });
+      if (!orphaned) graph.set(task.taskId, { ...linksOf(task), schedule });
     }
-    level = [...new Set(tasks.flatMap((task) => linksOf(task).parents))].filter((taskId) => !graph.has(taskId));
+    level = [...new Set(tasks.flatMap((task) => linksOf(task).parents))].filter((taskId) => !seen.has(taskId));
   }
   return graph;
 }

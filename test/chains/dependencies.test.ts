@@ -207,6 +207,22 @@ test('inputs over the limit fail the dependant, with the sizes', async () => {
   expect((await runsReach(client, 'reduce', 'failed'))[0].reason).toMatch(/2250018 bytes.*2097152/);
 });
 
+test('a task may depend on orphans that depend on each other', async () => {
+  const { client, worker } = await startTestServer('sqlite');
+  const versions = [
+    { taskId: 'a', dependsOn: ['b'] },
+    { taskId: 'other' },
+    { taskId: 'b', dependsOn: ['a'] },
+    { taskId: 'other' },
+  ];
+  for (const options of versions) await (await worker([task(options, () => {})])).stop();
+  expect((await client.tasks.list()).items.filter(({ orphaned }) => orphaned).map(({ taskId }) => taskId)).toEqual([
+    'a',
+    'b',
+  ]);
+  expect(await client.tasks.put('c', { app: 'shop', dependsOn: ['b'] })).toMatchObject({ dependsOn: ['b'] });
+});
+
 test('graphs that cannot work are refused, or shown when a parent is the cause', async () => {
   const { client } = await startTestServer('sqlite');
   const put = (taskId: string, options: object) => client.tasks.put(taskId, { app: 'shop', ...options });
