@@ -42,9 +42,10 @@ const TAGS = ['groupId', 'artifactId', 'version'];
 
 /** The folder of their classes, and of the empty files named in `beside`. */
 export async function compileJava(sources: string[], jars: string, beside: string[] = []): Promise<string> {
-  return cached(`${basename(jars)}-classes-${(await digest(sources)).slice(0, 12)}`, async (folder) => {
+  const name = [basename(jars), 'classes', (await digest(sources)).slice(0, 12), ...beside].join('-');
+  return cached(name, async (folder) => {
     await run('javac', ['-J-XX:TieredStopAtLevel=1', '-proc:none', '-cp', join(jars, '*'), '-d', folder, ...sources]);
-    for (const name of beside) await writeFile(join(folder, name), '');
+    for (const file of beside) await writeFile(join(folder, file), '');
   });
 }
 
