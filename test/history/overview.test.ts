@@ -65,10 +65,10 @@ describe.each(databases)('on %s', (kind) => {
   });
 
   test('the coming load counts the shards of every slot of active tasks', async () => {
-    const { client } = await startTestServer(kind);
+    const { client, worker } = await startTestServer(kind);
     await client.tasks.put('minutely', { app: 'shop', cron: '* * * * *', shards: 2 });
     await client.tasks.put('daily', { app: 'shop', cron: '30 2 * * *' });
-    await client.tasks.put('closed', { app: 'shop', cron: '* * * * *', calendar: 'not loaded' });
+    await worker([task({ taskId: 'closed', cron: '* * * * *', calendar: 'not loaded' }, () => {})]);
     await client.tasks.put('paused', { app: 'shop', fixedRate: '1s', initialState: 'paused' });
     await client.tasks.put('delay', { app: 'lab', fixedDelay: '1h', startAt: new Date(Date.now() + 1_800_000) });
     const { total, points, estimated } = await client.stats.upcoming({ app: 'shop' });
