@@ -9,17 +9,19 @@ import { hostedHandlers } from './hosted';
 const RECENT = 3;
 const KEPT = 20;
 const KEPT_FOR_MS = 7 * 86_400_000;
+/** Long enough for a restarted worker to find its handlers still in memory. */
+const UNUSED_MS = 30_000;
 const CHECKS_PER_TURN = 1000;
 
 /** A manifest is all that one build of an app declares. Its id is a hash, so a worker sends it only if it is new. */
 export class Manifests {
-  private readonly handlerSets = new Map<string, ReadonlySet<string>>();
+  private readonly handlerSets = new Map<string, { handlers: ReadonlySet<string>; usedAt: number }>();
 
   constructor(private readonly engine: Engine) {}
 
   /** The ids of the tasks in a manifest, or undefined if it is not stored. */
   async handlers(app: string, id: string): Promise<ReadonlySet<string> | undefined> {
-    const known = this.handlerSets.get(`${id} ${app}`) ?? hostedHandlers(id);
+    const known = this.handlerSets.get(`${id} ${app}`)?.handlers ?? hostedHandlers(id);
     if (known) return known;
     const declarations = await readManifest(this.engine.database.joining, app, id);
     return declarations && this.remember(app, id, declarations);
@@ -61,12 +63,16 @@ export class Manifests {
 
   keepOnly(workers: readonly { app: string; manifest: string }[]): void {
     const used = new Set(workers.map(({ app, manifest }) => `${manifest} ${app}`));
-    for (const key of this.handlerSets.keys()) if (!used.has(key)) this.handlerSets.delete(key);
+    const now = performance.now();
+    for (const [key, known] of this.handlerSets) {
+      if (used.has(key)) known.usedAt = now;
+      else if (now - known.usedAt > UNUSED_MS) this.handlerSets.delete(key);
+    }
   }
 
   private remember(app: string, id: string, declarations: Declaration[]): ReadonlySet<string> {
     const handlers = new Set(declarations.map(([taskId]) => taskId));
-    this.handlerSets.set(`${id} ${app}`, handlers);
+    this.handlerSets.set(`${id} ${app}`, { handlers, usedAt: performance.now() });
     return handlers;
   }
 }

@@ -15,6 +15,7 @@ import { saveEdges } from './graph';
 import { saveNeeds } from './hosted-tasks';
 import { missedRecord } from './new-runs';
 import { effectiveDefinition, scheduleKey } from './overrides';
+import { REACH_MS } from './planner';
 import { replanAfterDelete, replanAfterPause } from './replan';
 
 export type TaskDraft = Omit<TaskRow, 'leftPaused' | 'search' | 'retentionMs' | 'warnAfterMs' | 'updatedAt'>;
@@ -93,7 +94,8 @@ export async function saveTasks(engine: Engine, tx: Db, changes: readonly TaskCh
   await saveNeeds(engine, tx, changes);
   await insertRuns(tx, missed);
   // Registration is spared this: a task in code can be deleted only while nothing plans it.
-  const madeByApi = created.flatMap(({ task }) => (task.source === 'api' ? task.taskId : []));
+  const dueSoon = created.filter(({ clock }) => clock.nextAt !== null && clock.nextAt <= now + REACH_MS);
+  const madeByApi = dueSoon.flatMap(({ task }) => (task.source === 'api' ? task.taskId : []));
   await replanAfterDelete(tx, madeByApi, now);
   return saved.map(({ task, clock }) => ({ ...task, version, nextAt: clock.nextAt, plannedAt: clock.plannedAt }));
 }

@@ -89,7 +89,7 @@ export class Db {
 
   /** `oneOf`, for a select that locks. */
   byKey(column: string, values: readonly string[], kind: 'id' | 'key'): RawBuilder<SqlBool> {
-    return this.dialect.lockedByKey?.(column, values, kind) ?? this.oneOf(column, values);
+    return (values.length > 1 && this.dialect.lockedByKey?.(column, values, kind)) || this.oneOf(column, values);
   }
 
   /** Holds the selected rows until the transaction ends. On SQLite a transaction already holds everything. */

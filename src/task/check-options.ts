@@ -14,13 +14,16 @@ export function checkOptions<Options>(
   fail: (option: string, problem: string) => Error,
 ): Partial<Options> {
   const table = checks as Record<string, Check<unknown>>;
+  const known = Object.keys(table);
+  const given: string[] = [];
   for (const name in input) {
-    if (Object.hasOwn(table, name) || input[name] === undefined) continue;
-    throw fail(name, unknownOption(name, Object.keys(table), aliases));
+    if (input[name] === undefined) continue;
+    if (!Object.hasOwn(table, name)) throw fail(name, unknownOption(name, known, aliases));
+    given.push(name);
   }
   const checked: Record<string, unknown> = {};
-  for (const name in table) {
-    if (input[name] === undefined) continue;
+  // Few of the options are ever given, and looking for each of the others is what would take the time.
+  for (const name of given.sort((a, b) => known.indexOf(a) - known.indexOf(b))) {
     try {
       checked[name] = table[name]!(input[name]);
     } catch (error) {

@@ -5,6 +5,7 @@ import { canRun } from '../support/system';
 import { waitFor } from '../support/wait';
 import { type Cluster, PATIENCE, populate, type ServerHost } from './cluster';
 import { trueTime } from './ledger';
+import { Operator } from './operators';
 import {
   answersReadyz,
   commitAfter,
@@ -77,13 +78,17 @@ describe.concurrent.each(oneServerDatabase)('on %s', (kind) => {
       const { client } = server;
       await worker.process.stop();
       await waitFor(async () => Date.parse((await client.tasks.get('tick')).nextRunAt!) < Date.now() - 9000, PATIENCE);
-      await patiently(() => client.tasks.pause('tick'));
+      const operator = new Operator(cluster, [], 'only');
+      const pause = await operator.ask(({ tasks }) => tasks.pause('tick'));
       cluster.stepDatabaseClock(-8000);
       await clockIsBehind(server, 7000);
-      await patiently(() => client.tasks.resume('tick'));
+      const resume = await operator.ask(({ tasks }) => tasks.resume('tick'));
       worker.process.start();
       await cluster.connected(worker);
-      await promisesKept(cluster, trueTime());
+      await promisesKept(cluster, trueTime(), [
+        { kind: 'pause', taskId: 'tick', ...pause.times },
+        { kind: 'resume', taskId: 'tick', ...resume.times },
+      ]);
     });
 
     test('a server that was cut off meanwhile does not resume a task by the old clock', async (context) => {

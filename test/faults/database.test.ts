@@ -97,6 +97,9 @@ describe.concurrent.each(oneServerDatabase)('on %s', (kind) => {
     const [running, ended] = [/set (t\.)?.status.{1,30}started_at.{1,30} where/, /duration_ms. =/];
     for (const change of [...planned, askedForGate, movedGate, running, ended, updateOf('servers')]) {
       const cut = links[0].dropNextReplyTo(change).then(() => true);
+      // Workers that take turns ask for the gate as they hand it over. Only a newcomer asks in a write of its own.
+      if (change === askedForGate)
+        await cluster.workers[1].process.stop().then(() => cluster.workers[1].process.start());
       await waitFor(() => cut, { ...PATIENCE, message: `a statement like ${change}` });
       await keepsFiring(cluster, 1);
     }

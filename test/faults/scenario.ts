@@ -3,7 +3,7 @@ import { expect, type TestContext, vi } from 'vitest';
 import type { Client, RunDetail } from '../../dist/index.js';
 import { serverDatabases } from '../support/databases';
 import { waitFor } from '../support/wait';
-import type { Evidence, TaskSpec } from './checker/evidence';
+import type { Change, Evidence, TaskSpec } from './checker/evidence';
 import { Cluster, type ClusterOptions, PATIENCE, readiness, type ServerHost } from './cluster';
 import { trueTime } from './ledger';
 import { verdict } from './verdict';
@@ -83,8 +83,8 @@ export function ending(client: Client, runId: string, timeout = PATIENCE.timeout
   return waitFor(ended, { timeout, interval: 250 });
 }
 
-export async function promisesKept(cluster: Cluster, since: number): Promise<Evidence> {
-  const { breaches, evidence } = await verdict(cluster, { since });
+export async function promisesKept(cluster: Cluster, since: number, changes?: Change[]): Promise<Evidence> {
+  const { breaches, evidence } = await verdict(cluster, { since, changes });
   expect(breaches).toEqual({});
   return evidence;
 }
