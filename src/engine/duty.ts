@@ -1,3 +1,4 @@
+import { Conflict } from '../store/db';
 import { DatabaseError } from '../store/driver';
 import type { Log } from './log';
 
@@ -60,7 +61,7 @@ export class Duty {
   }
 
   private report(error: unknown): void {
-    if (this.stopped || performance.now() - this.reportedAt < REPORT_EVERY_MS) return;
+    if (this.stopped || error instanceof Conflict || performance.now() - this.reportedAt < REPORT_EVERY_MS) return;
     this.reportedAt = performance.now();
     if (error instanceof DatabaseError)
       this.log.warn({ duty: this.name, cause: error.message }, 'database call failed; retrying');

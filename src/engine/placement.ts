@@ -31,7 +31,8 @@ export async function placing<T>(
       committing = undefined;
       const placement = new Placement(engine);
       const value = await work(tx, placement);
-      await placement.holdEpochs(tx);
+      // Planning holds clocks and runs, for which whoever is ending an epoch may be waiting, so it must not wait in turn.
+      await placement.holdEpochs(tx, db === engine.database.planning);
       committing = placement;
       return value;
     });
@@ -79,14 +80,16 @@ export class Placement {
       for (const placed of this.here.values()) placed.runs = placed.runs.filter((run) => !ids.has(run.id));
   }
 
-  async holdEpochs(tx: Db): Promise<void> {
+  async holdEpochs(tx: Db, ifFree: boolean): Promise<void> {
     if (this.here.size === 0) return;
     const current = await holdEpochs(
       tx,
       [...this.here.keys()].map((session) => session.member.id),
+      ifFree,
     );
-    const ended = [...this.here].filter(([, { epoch }]) => !current.has(epoch));
+    const ended = [...this.here].filter(([session, { epoch }]) => current.get(session.member.id) !== epoch);
     for (const [session, { epoch }] of ended) {
+      if (ifFree && !current.has(session.member.id)) continue;
       if (session.open && session.epoch === epoch) this.engine.membership.disconnect(session, 'its epoch has ended');
     }
     if (ended.length > 0) throw new Conflict('A worker left while runs were being given to it');

@@ -95,9 +95,10 @@ export class Db {
   /** Holds the selected rows until the transaction ends. On SQLite a transaction already holds everything. */
   locking<From extends keyof Schema, Schema, Row>(
     select: SelectQueryBuilder<Schema, From, Row>,
-    mode: 'wait' | 'skipLocked' | 'shared' = 'wait',
+    mode: 'wait' | 'skipLocked' | 'shared' | 'sharedIfFree' = 'wait',
   ): SelectQueryBuilder<Schema, From, Row> {
     if (!this.dialect.rowLocks) return select;
+    if (mode === 'sharedIfFree') return select.modifyEnd(this.dialect.sharedLockIfFree ?? this.dialect.sharedLock);
     if (mode === 'shared') return select.modifyEnd(this.dialect.sharedLock);
     return mode === 'wait' ? select.forUpdate() : select.forUpdate().skipLocked();
   }

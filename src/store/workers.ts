@@ -27,11 +27,20 @@ export function lockWorker(tx: Db, id: string): Promise<WorkerRow | undefined> {
   return tx.locking(tx.query.selectFrom('belfryWorkers').selectAll().where('id', '=', id)).executeTakeFirst();
 }
 
-/** The workers' current epochs, none of which can end before this transaction does. */
-export async function holdEpochs(tx: Db, workerIds: string[]): Promise<Set<string | null>> {
+/** The current epochs by worker, none of which can end before this transaction does. `ifFree` may leave out one that is ending. */
+export async function holdEpochs(
+  tx: Db,
+  workerIds: string[],
+  ifFree: boolean = false,
+): Promise<Map<string, string | null>> {
   // Asked for the epoch alone, MySQL reads it from an index, and a shared lock then leaves the row itself free.
-  const select = tx.query.selectFrom('belfryWorkers').select(['epoch', 'connection']).where(tx.oneOf('id', workerIds));
-  return new Set((await tx.locking(select, 'shared').execute()).map((row) => row.epoch));
+  const select = tx.query
+    .selectFrom('belfryWorkers')
+    .select(['id', 'epoch', 'connection'])
+    .where(tx.oneOf('id', workerIds));
+  return new Map(
+    (await tx.locking(select, ifFree ? 'sharedIfFree' : 'shared').execute()).map((row) => [row.id, row.epoch]),
+  );
 }
 
 export async function updateWorker(db: Db, id: string, set: Partial<WorkerRow>): Promise<void> {

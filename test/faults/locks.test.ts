@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { openDatabase } from '../../dist/store/database.js';
-import { holdEpochs } from '../../dist/store/workers.js';
+import { holdEpochs, lockWorker } from '../../dist/store/workers.js';
 import { startTestServer } from '../support/belfry';
 import { query, serverDatabases } from '../support/databases';
 import { task } from '../../dist/index.js';
@@ -19,3 +19,20 @@ test.each(serverDatabases)('on %s, holding epochs keeps their workers from being
     await expect(locking).rejects.toThrow(/lock/i);
   });
 });
+
+// The planner holds clocks, a recorder that holds runs waits for them, and the end of an epoch waits for those runs.
+test.runIf(serverDatabases.includes('postgres'))(
+  'on postgres, planning does not wait for an epoch that is ending',
+  async () => {
+    const { database: url, worker } = await startTestServer('postgres');
+    const [ending, steady] = await Promise.all([1, 2].map(() => worker([task({ taskId: 'idle' }, () => {})])));
+    const database = await openDatabase(url);
+    onTestFinished(() => database.close());
+
+    const held = await database.joining.transaction(async (tx) => {
+      await lockWorker(tx, ending.id);
+      return database.planning.transaction((other) => holdEpochs(other, [ending.id, steady.id], true));
+    });
+    expect([...held.keys()]).toEqual([steady.id]);
+  },
+);

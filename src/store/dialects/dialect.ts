@@ -50,6 +50,8 @@ export interface Dialect {
   forceIndex?(index: string): RawBuilder<unknown>;
   readonly rowLocks: boolean;
   readonly sharedLock: RawBuilder<unknown>;
+  /** The same, passing over locked rows, where that can be done and a deadlock would be slow to be found. */
+  readonly sharedLockIfFree?: RawBuilder<unknown>;
   /** Epoch milliseconds, with a fraction. */
   readonly now: RawBuilder<number>;
   readonly begin: readonly string[];

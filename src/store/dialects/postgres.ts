@@ -40,6 +40,7 @@ export function postgresDialect(url: string): Dialect {
     rowLocks: true,
     // Keeps out FOR UPDATE, which every end of an epoch begins with, and lets a plain update of the worker's load by.
     sharedLock: sql`for key share`,
+    sharedLockIfFree: sql`for key share skip locked`,
     now: sql`(extract(epoch from clock_timestamp()) * 1000)::float8`,
     begin: [
       `begin isolation level read committed; set local idle_in_transaction_session_timeout = '${IDLE_TRANSACTION_SECONDS}s'`,
