@@ -57,10 +57,15 @@ describe.concurrent.each(oneServerDatabase)('on %s', (kind) => {
     // One shard of each planned slot is cancelled at once, and the other only when its server hears of the pause.
     first.links[0].hold();
     const pausing = patiently(() => second.client.tasks.pause('tick'));
-    await waitFor(
-      async () => (await query(cluster.url, `select 1 from belfry_runs where status = 'cancelled'`)).length,
-      PATIENCE,
+    let paused = false;
+    void pausing.then(
+      () => (paused = true),
+      () => {},
     );
+    // If the first server was held with the clock locked, every planned slot has passed by the time the pause gets it.
+    const cancelled = async () =>
+      (await query(cluster.url, `select 1 from belfry_runs where status = 'cancelled'`)).length > 0;
+    await waitFor(async () => paused || (await cancelled()), PATIENCE);
     // A new schedule, so that what is deleted is not planned again.
     await patiently(() => second.client.tasks.patch('tick', { fixedRate: '1h' }));
     await patiently(() => second.client.tasks.resume('tick'));
